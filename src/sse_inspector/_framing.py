@@ -1,0 +1,248 @@
+"""Bytes to events, by the WHATWG algorithm (HTML Standard, 9.2.6).
+
+Nothing is decoded until a blank line completes a block. A character, a CRLF or a BOM that is
+split between chunks therefore needs no state, and the wire bytes of whole events come for free.
+A CR ends its line at once; if its LF comes later, that reads as a spare blank line.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from ._json import NOT_JSON, load
+from ._options import check_count
+
+MAX_EVENT_BYTES = 64 * 1024 * 1024
+STRAY = ""  # The name of a pseudo-event that holds lines which are no SSE field.
+
+Chunk = bytes | bytearray | memoryview | str
+
+_BOM = b"\xef\xbb\xbf"
+_COMMENT_LINES = re.compile(rb"(?:\xef\xbb\xbf(?=:))?(?::[^\r\n]*+[\r\n]|[\r\n])*+")
+_BLOCK = re.compile(rb"(?:[^\r\n]++(?:\r\n?|\n|\Z))*+(?:\r\n?|\n|\Z)")
+
+
+class Event(msgspec.Struct, frozen=True, gc=False):
+    """One server-sent event."""
+
+    event: str = "message"
+    data: str = ""
+    id: str = ""
+
+    def json(self) -> Any:
+        """The decoded `data`. Raises `json.JSONDecodeError` if it is not JSON."""
+        value = load(self.data)
+        return json.loads(self.data) if value is NOT_JSON else value
+
+
+class EventTooLarge(ValueError):
+    """An event passed `max_event_bytes`. `events` holds those that the chunk completed first."""
+
+    def __init__(self, message: str, events: list[Event] | None = None) -> None:
+        super().__init__(message)
+        self.events = events or []
+
+
+def to_bytes(chunk: Chunk) -> bytes:
+    if isinstance(chunk, str):
+        return chunk.encode("utf-8", "surrogatepass")
+    if isinstance(chunk, bytes):
+        return chunk
+    try:
+        return memoryview(chunk).tobytes()
+    except TypeError:
+        raise TypeError(f"a chunk must be bytes or str, not {type(chunk).__name__}") from None
+
+
+class Framer:
+    """Split a byte stream into events, however it is chunked.
+
+    >>> Framer().feed(b"data: hello\\n\\ndata: wor")
+    [Event(event='message', data='hello', id='')]
+    """
+
+    __slots__ = ("_head", "_id", "_limit", "_name", "_retry", "_room", "_tail", "_wire")
+    _keeps_strays = False
+
+    def __init__(self, *, max_event_bytes: int = MAX_EVENT_BYTES) -> None:
+        if max_event_bytes is not MAX_EVENT_BYTES:
+            check_count("max_event_bytes", max_event_bytes)
+        self._limit = self._room = max_event_bytes  # `_room` is what the tail may still take.
+        self._tail = bytearray()
+        self._wire: list[bytes] | None = None
+        self._id = ""
+        self._retry: int | None = None
+        # The last event's name, and the text before `data: ` in another event of that name.
+        self._name = "message"
+        self._head: str | None = None  # None until something is parsed: a BOM may still come.
+
+    @property
+    def retry(self) -> int | None:
+        """The last valid `retry:` value, in milliseconds."""
+        if b"retry" not in self._tail:
+            return self._retry
+        ahead = Framer()  # The field counts from the end of its line, not of its block.
+        ahead._head, ahead._retry = self._head, self._retry
+        ahead._parse(bytes(self._tail[: max(self._tail.rfind(10), self._tail.rfind(13)) + 1]))
+        return ahead._retry
+
+    def feed(self, chunk: Chunk) -> list[Event]:
+        """The events that this chunk completes."""
+        if type(chunk) is not bytes:
+            chunk = to_bytes(chunk)
+        size = len(chunk)
+        if size > self._room:
+            return self._feed_in_slices(chunk)
+        tail = self._tail
+        if not tail and size < 4096:
+            # Shortcut: the chunk is exactly one event, named like the last one.
+            head, _, rest = chunk.decode("utf-8", "replace").partition("data: ")
+            if head == self._head:
+                data, _, end = rest.partition("\n")
+                if end == "\r\n":
+                    data, end = data.removesuffix("\r"), "\n"
+                if end == "\n" and "\r" not in data:
+                    if self._wire is not None:
+                        self._wire.append(chunk)
+                    return [Event(self._name, data, self._id)]
+
+        tail += chunk
+        has_cr = 13 in chunk
+        if not has_cr and 10 not in chunk:
+            self._room -= size
+            return []
+        # A blank line is two line ends in a row. Only the new bytes can have completed one.
+        start = len(tail) - size - 1 if len(tail) > size else 0
+        end_at = tail.rfind(b"\n\n", start) if not has_cr else tail.rfind(b"\n\r", start)
+        if has_cr:
+            start = max(start, end_at)
+            end_at = max(end_at, tail.rfind(b"\n\n", start), tail.rfind(b"\r\r", start))
+        cut = end_at + 2 if end_at >= 0 else 0
+        if cut < len(tail) and tail[cut] in b":\r\n\xef":
+            # Comments between events go at once, so that keep-alives never fill the buffer.
+            cut = _COMMENT_LINES.match(tail, cut).end()  # type: ignore[union-attr]
+        return self._release(cut)
+
+    def _release(self, cut: int) -> list[Event]:
+        """Parse the first `cut` bytes of the tail, and keep the rest."""
+        whole = self._tail
+        self._room = self._limit - len(whole) + cut
+        if not cut:
+            return []
+        self._tail = whole[cut:]
+        del whole[cut:]
+        wire = bytes(whole)
+        whole.clear()
+        if self._wire is not None:
+            self._wire.append(wire)
+        return self._parse(wire)
+
+    def _feed_in_slices(self, chunk: bytes) -> list[Event]:
+        """Fill the buffer to the limit and no further, so that chunking cannot move the limit."""
+        events: list[Event] = []
+        start = 0
+        while start < len(chunk):
+            if not self._room:
+                self._tail = bytearray()
+                raise EventTooLarge(
+                    f"An event is larger than max_event_bytes ({self._limit:,}).", events
+                )
+            piece = chunk[start : start + self._room]
+            start += len(piece)
+            events += self.feed(piece)
+        return events
+
+    def _parse(self, wire: bytes) -> list[Event]:
+        if self._head is None:
+            wire, self._head = wire.removeprefix(_BOM), ""
+        events: list[Event] = []
+        name = "message"
+        data: bytes | None = None
+        more: bytearray | None = None  # All the data, once there is a second line of it.
+        strays: bytearray | None = None
+        strays_first = False
+        for line in wire.splitlines():  # For bytes, that is at LF, CR and CRLF only.
+            if not line:
+                if data is not None:
+                    if more is not None:
+                        data, more = bytes(more), None
+                    events.append(Event(name, data.decode("utf-8", "replace"), self._id))
+                if strays is not None:
+                    place = len(events) - (strays_first and data is not None)
+                    events.insert(place, Event(STRAY, strays.decode("utf-8", "replace")))
+                    strays = None
+                name, data = "message", None
+                continue
+            field, _, value = line.partition(b": ")
+            if field != b"data" and field != b"event":
+                field, _, value = line.partition(b":")
+                value = value.removeprefix(b" ")
+            if field == b"data":
+                if data is None:
+                    data = value
+                else:
+                    more = bytearray(data) if more is None else more
+                    more += b"\n" + value
+            elif field == b"event":
+                name = value.decode("utf-8", "replace") or "message"
+            elif field == b"id":
+                if 0 not in value:
+                    self._id = value.decode("utf-8", "replace")
+            elif field == b"retry":
+                if value.isdigit() and len(value) < 640:  # The least that `int` may be capped at.
+                    self._retry = int(value)
+            elif field and self._keeps_strays:
+                if strays is None:
+                    strays, strays_first = bytearray(), data is None
+                strays += line + b"\n"
+        if events and (name := events[-1].event) != self._name and 0 < len(name) < 80:
+            end = "\r\n" if wire.endswith(b"\r\n") else "\n"
+            self._name, self._head = name, "" if name == "message" else f"event: {name}{end}"
+        return events
+
+
+class WireFramer(Framer):
+    """A framer that also keeps what a strict parser throws away, for the layers above."""
+
+    __slots__ = ()
+    _keeps_strays = True
+
+    @property
+    def tail(self) -> bytearray:
+        """The bytes of the unfinished block."""
+        return self._tail
+
+    def record(self) -> list[bytes]:
+        """A list that receives the wire bytes of whole blocks from now on. The caller drains it."""
+        self._wire = []
+        return self._wire
+
+    def missing_end(self) -> bytes:
+        """The line ends that would complete the unfinished block."""
+        if self._tail.endswith(b"\r\n"):
+            return b"\r\n"
+        return bytes(self._tail[-1:]) if self._tail.endswith((b"\n", b"\r")) else b"\n\n"
+
+    def preview(self) -> list[Event]:
+        """What the unfinished block would give if it were complete."""
+        ahead = WireFramer()
+        ahead._id, ahead._head = self._id, self._head
+        return ahead._parse(bytes(self._tail) + self.missing_end())
+
+    def close_tail(self, ending: bytes | None) -> None:
+        """Record the unfinished block with `ending` added, or with None drop it."""
+        if ending is not None and self._wire is not None:
+            self._wire.append(bytes(self._tail) + ending)
+        self._tail = bytearray()
+        self._room = self._room and self._limit
+
+
+def blocks(wire: bytes) -> Iterator[tuple[bytes, list[Event]]]:
+    """Recorded bytes, block by block with their events. Only a stream with a fault needs this."""
+    framer = WireFramer()
+    for match in _BLOCK.finditer(wire):
+        if block := match[0]:
+            yield block, framer._parse(block)
