@@ -1,0 +1,196 @@
+"""Where providers put their errors, and the evidence in them."""
+
+import re
+from collections.abc import Callable, Mapping
+from itertools import islice
+from typing import Any
+
+from .._framing import Framer
+from .._json import NOT_JSON, as_object, load
+from .headers import seconds
+
+MAX_BODY_BYTES = 64 * 1024
+
+_MAX_LAYERS = 24
+_MAX_KEYS = 64
+_MAX_TEXT = 8192
+_TITLE = re.compile(r"<title>([^<]{1,200})", re.IGNORECASE)
+_MESSAGE_FIELD = re.compile(r'"(message|code|type)"\s{0,4}:\s{0,4}"([^"]{1,2000})')
+
+
+def carries_error(payload: dict[str, Any]) -> bool:
+    """Whether an event is an error. Only known paths count: answers talk about errors too."""
+    get = payload.get
+    return (
+        ("error" in payload and is_set(payload["error"]))
+        or get("type") in ("error", "response.error")
+        or get("object") == "error"  # vLLM, SGLang, Mistral
+        or get("event_type") == "error"  # Gemini Interactions
+        or ("data" in payload and is_set(as_object(payload["data"]).get("error")))
+        or ("response" in payload and is_set(as_object(payload["response"]).get("error")))
+        or ("x_groq" in payload and is_set(as_object(payload["x_groq"]).get("error")))
+        # MiniMax sends status 0 with every healthy chunk.
+        or ("base_resp" in payload and bool(as_object(payload["base_resp"]).get("status_code")))
+    )
+
+
+def is_set(error: object) -> bool:
+    """Servers written in Go send "no error" as an object of zero values."""
+    return any(error.values()) if type(error) is dict else bool(error)
+
+
+def is_bare_error(payload: dict[str, Any]) -> bool:
+    """Whether this is an error with no wrapper at all: a message beside an error status."""
+    if payload.get("error_msg"):  # Baidu
+        return True
+    return type(payload.get("message") or payload.get("detail")) is str and any(
+        error_status(payload.get(key)) for key in ("code", "status", "status_code", "statusCode")
+    )
+
+
+def error_status(value: object) -> int | None:
+    if type(value) is str and len(value) == 3 and value.isdecimal():
+        value = int(value)
+    return value if type(value) is int and 400 <= value <= 599 else None
+
+
+class Evidence:
+    """What the layers of one envelope say. For single values the outermost layer wins."""
+
+    __slots__ = (
+        *("_layers", "code", "labels", "messages", "request_id"),
+        *("retry_after", "retryable", "status", "type"),
+    )
+
+    def __init__(self) -> None:
+        self.status: int | None = None
+        self.code: str | None = None
+        self.type: str | None = None
+        self.request_id: str | None = None
+        self.retry_after: float | None = None
+        self.retryable: bool | None = None
+        self.labels: list[str] = []  # Every code, type and reason, outermost first.
+        self.messages: list[str] = []
+        self._layers: list[Any] = []
+
+    def read(self, body: object) -> None:
+        """Add a decoded envelope or a raw body."""
+        layers = self._layers = list[Any]()
+        if type(body) is bytes or type(body) is bytearray or type(body) is memoryview:
+            body = str(bytes(body[:MAX_BODY_BYTES]), "utf-8", "replace")
+        self._on_message(body)
+        for layer in islice(layers, _MAX_LAYERS):  # The list grows as wrappers are opened.
+            try:
+                for key, value in islice(layer.items(), _MAX_KEYS):
+                    if value is not None and key in _FIELDS:
+                        _FIELDS[key](self, value)
+            except Exception:
+                continue  # A mapping that raises has said all that it will.
+
+    def _on_wrapper(self, value: Any) -> None:
+        kind = type(value)
+        if kind is dict or issubclass(kind, Mapping):
+            self._layers.append(value)
+        elif kind is list:
+            for item in value[:4]:
+                if type(item) is not list:
+                    self._on_message(item)
+
+    def _on_object(self, value: object) -> None:
+        if type(value) is dict:  # As text or a list, these fields hold the answer.
+            self._layers.append(value)
+
+    def _on_message(self, value: Any) -> None:
+        if not issubclass(type(value), str):
+            self._on_wrapper(value)
+            return
+        text = str.__getitem__(value, slice(MAX_BODY_BYTES)).lstrip("\ufeff \t\r\n")
+        if text.startswith(("data:", "event:", "id:", ":")):  # Gemini, DashScope, OpenRouter's raw
+            text = _last_data(text)
+        if text.startswith(("{", "[", '"')):
+            inner = load(text)
+            if type(inner) is str:
+                text = inner
+            elif inner is not NOT_JSON:
+                self._on_wrapper(inner)
+                return
+            elif fields := _MESSAGE_FIELD.findall(text):  # A body that was cut short.
+                self._layers.append(dict(reversed(fields)))
+                return
+        elif text.startswith("<") and not text[1:2].isdigit():  # Alibaba begins with "<400>".
+            title = _TITLE.search(text)  # The rest of a page is scripts and advertising.
+            text = title[1] if title else ""
+        if text:
+            self.messages.append(text[:_MAX_TEXT])
+            if len(text) < 40 and "_" in text and text.isidentifier():  # Groq sends a bare code.
+                self.labels.append(text)
+
+    def _on_label(self, value: object) -> str | None:
+        if type(value) is int and abs(value) < 10**12:
+            value = str(value)
+        if not isinstance(value, str) or not value or value == "error":
+            return None
+        self.labels.append(text := value[:_MAX_TEXT])
+        return text
+
+    def _on_code(self, value: object) -> None:
+        self.status = self.status or error_status(value)
+        code = self._on_label(value)
+        self.code = self.code or code
+
+    def _on_type(self, value: object) -> None:
+        if not (type(value) is str and value.startswith("response.")):  # An event's own type.
+            kind = self._on_label(value)
+            self.type = self.type or kind
+
+    def _on_status(self, value: object) -> None:
+        if status := error_status(value):
+            self.status = self.status or status
+        elif type(value) is int:
+            self._on_code(value or None)  # MiniMax
+        elif type(value) is str and value.isupper():
+            self._on_type(value)  # Google
+
+    def _on_request_id(self, value: object) -> None:
+        if type(value) is str and not self.request_id:
+            self.request_id = value
+
+    def _on_hint(self, value: object) -> None:
+        if type(value) is bool and self.retryable is None:
+            self.retryable = value
+
+    def _on_delay(self, value: object) -> None:
+        if self.retry_after is None:
+            self.retry_after = seconds(value.removesuffix("s") if type(value) is str else value)
+
+    def _on_delay_ms(self, value: object) -> None:
+        if (milliseconds := seconds(value)) is not None:
+            self._on_delay(milliseconds / 1000)
+
+
+def _last_data(text: str) -> str:
+    events = Framer().feed(text + "\n\n")
+    found = [event.data for event in events if not event.data.startswith("[DONE]")]
+    return found[-1] if found else text
+
+
+_FIELDS: dict[str, Callable[[Evidence, Any], object]] = {
+    name: handler
+    for handler, names in (
+        # `raw` is OpenRouter's copy of the provider's own body.
+        (Evidence._on_message, "error message detail details raw msg title errorText Message"),
+        (Evidence._on_message, "error_message error_msg error_description errorMessage status_msg"),
+        (Evidence._on_wrapper, "errors innererror inner_error metadata violations Error"),
+        (Evidence._on_object, "data response interaction base_resp x_groq Output headers"),
+        (Evidence._on_code, "code error_code Code"),
+        (Evidence._on_type, "type error_type __type"),
+        (Evidence._on_label, "reason quotaId limit_source"),
+        (Evidence._on_status, "status status_code statusCode http_status_code http_code"),
+        (Evidence._on_request_id, "request_id requestId"),
+        (Evidence._on_hint, "retryable isRetryable"),
+        (Evidence._on_delay, "retry_after retryAfter retry_after_seconds retryDelay"),
+        (Evidence._on_delay, "retry-after Retry-After resets_in_seconds"),
+        (Evidence._on_delay_ms, "retry_after_ms retryAfterMs"),
+    )
+    for name in names.split()
+}
