@@ -1,0 +1,73 @@
+"""Did an LLM stream really finish, what went wrong, and is it safe to send again?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ._errors.failure import Category, Failure, FailureSource
+from ._errors.headers import extract_request_id, get_header, parse_retry_after
+from ._errors.normalize import normalize
+from ._errors.redaction import redact
+from ._errors.sanitize import sanitize
+from ._framing import Event, EventTooLarge, Framer
+from ._inspector import Inspector
+from ._report import Action, Attempt, Decision, Outcome, Reason, Report, StreamFailed, Usage
+from ._retry import Jitter, Policy, Replay, decide_retry
+
+__all__ = [
+    "Action",
+    "Attempt",
+    "Category",
+    "Decision",
+    "Event",
+    "EventTooLarge",
+    "Failure",
+    "FailureSource",
+    "Framer",
+    "GuardTransport",
+    "Inspector",
+    "Jitter",
+    "Outcome",
+    "Policy",
+    "Reason",
+    "Replay",
+    "Report",
+    "RequestRefused",
+    "StreamFailed",
+    "Upstream",
+    "Usage",
+    "Watch",
+    "decide_retry",
+    "extract_request_id",
+    "get_header",
+    "guard",
+    "normalize",
+    "normalize_response",
+    "parse_retry_after",
+    "redact",
+    "report_of",
+    "sanitize",
+    "watch",
+]
+
+if TYPE_CHECKING:
+    from ._http.peek import normalize_response
+    from ._http.transport import GuardTransport, guard, report_of
+    from ._http.upstream import RequestRefused, Upstream
+    from ._streams.watch import Watch, watch
+else:
+    # The drivers need asyncio and anyio, which take longer to import than everything above.
+    _DRIVERS = {
+        "normalize_response": "._http.peek",
+        **dict.fromkeys(("GuardTransport", "guard", "report_of"), "._http.transport"),
+        **dict.fromkeys(("RequestRefused", "Upstream"), "._http.upstream"),
+        **dict.fromkeys(("Watch", "watch"), "._streams.watch"),
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _DRIVERS:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(_DRIVERS[name], __name__), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__
