@@ -1,0 +1,62 @@
+"""A failure as a gateway tells it to its client: in our words, never upstream's."""
+
+import json
+from typing import Any
+
+from .._errors.failure import Category, Failure
+
+# Status, type and code. Each normalizes back to its own category, or to one of the same class.
+_FORMS = {
+    Category.AUTHENTICATION: (401, "authentication_error", "invalid_api_key"),
+    Category.PERMISSION: (403, "permission_error", "permission_denied"),
+    Category.QUOTA: (402, "billing_error", "insufficient_quota"),
+    Category.VALIDATION: (400, "invalid_request_error", "invalid_request"),
+    Category.CONTEXT_LENGTH: (400, "invalid_request_error", "context_length_exceeded"),
+    Category.CONTENT_FILTER: (400, "invalid_request_error", "content_filter"),
+    Category.NOT_FOUND: (404, "not_found_error", "model_not_found"),
+    Category.ENDPOINT: (404, "not_found_error", "unknown_url"),
+    Category.PAYLOAD_TOO_LARGE: (413, "invalid_request_error", "request_too_large"),
+    Category.RATE_LIMIT: (429, "rate_limit_error", "rate_limit_exceeded"),
+    Category.TIMEOUT: (504, "timeout_error", "timeout"),
+    Category.NETWORK: (502, "api_error", "upstream_error"),
+    Category.UPSTREAM: (503, "overloaded_error", "service_unavailable"),
+    Category.SERVER: (500, "api_error", "server_error"),
+    Category.STREAM: (502, "api_error", "upstream_error"),
+}
+_UNEXPLAINED = (502, "stream_error", "invalid_upstream_response")
+_GOOGLE_STATUSES = {
+    400: "INVALID_ARGUMENT",
+    401: "UNAUTHENTICATED",
+    402: "RESOURCE_EXHAUSTED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    413: "INVALID_ARGUMENT",
+    429: "RESOURCE_EXHAUSTED",
+    500: "INTERNAL",
+    504: "DEADLINE_EXCEEDED",
+}
+
+
+def status_for(failure: Failure) -> int:
+    """Upstream's own error status, or else one that says the same."""
+    if failure.status is not None and failure.status >= 400:
+        return failure.status
+    return _FORMS.get(failure.category, _UNEXPLAINED)[0]
+
+
+def envelope(failure: Failure, dialect: str | None) -> dict[str, Any]:
+    status, kind, code = _FORMS.get(failure.category, _UNEXPLAINED)
+    message = " ".join(filter(None, (failure.message, failure.provider_message)))
+    error: dict[str, Any] = {"type": kind, "code": code, "message": message}
+    if failure.retry_after is not None:
+        error["retry_after"] = failure.retry_after
+    if dialect == "gemini":  # google-genai needs `error` first, and a numeric code.
+        google = {"code": status, "status": _GOOGLE_STATUSES.get(status, "UNAVAILABLE")}
+        return {"error": {**error, **google, "reason": code}}
+    return {"type": "error", "error": error}
+
+
+def error_frame(failure: Failure, dialect: str | None) -> bytes:
+    """The event that makes the dialect's SDK raise. JSON keeps any text on its one line."""
+    name = "" if dialect == "gemini" else "event: error\n"
+    return f"{name}data: {json.dumps(envelope(failure, dialect))}\n\n".encode()

@@ -1,0 +1,204 @@
+"""An inspector with a clock: the timers of one attempt, and what to hand on. It does no I/O."""
+
+from collections.abc import Callable, Sequence
+from math import inf
+from time import monotonic
+from typing import Any, Self, TypedDict
+
+import msgspec
+from msgspec.structs import replace
+
+from .._errors.envelopes import MAX_BODY_BYTES
+from .._errors.failure import Category, Failure, stream_failure
+from .._framing import Chunk
+from .._inspector import InspectOptions, Inspector
+from .._options import check_seconds
+from .._report import Outcome, Report, StreamFailed
+
+ERROR_BODY_TIMEOUT = 2.0
+
+
+class Expired(Exception):
+    """A timer ran out during a wait."""
+
+
+class TimerOptions(TypedDict, total=False):
+    deadline: float | None
+    first_output_timeout: float | None
+    idle_timeout: float | None
+
+
+class StreamOptions(InspectOptions, TimerOptions, total=False):
+    """The options of everything that reads one stream."""
+
+
+class Timers(msgspec.Struct, frozen=True):
+    """`started` and `deadline` are moments; `first_output` and `idle` are spans."""
+
+    started: float
+    deadline: float = inf
+    first_output: float = inf
+    idle: float = inf
+
+    @classmethod
+    def start(cls, options: StreamOptions) -> tuple[Self, InspectOptions]:
+        """Start the timers that `options` asks for, and return the other options."""
+        rest: Any = dict(options)
+        spans = []
+        for name in ("deadline", "first_output_timeout", "idle_timeout"):
+            span = rest.pop(name, None)
+            check_seconds(name, span, optional=True)
+            spans.append(span or inf)
+        now = monotonic()
+        return cls(now, now + spans[0], spans[1], spans[2]), rest
+
+    @property
+    def due(self) -> float:
+        """When the wait for the first output ends."""
+        return min(self.deadline, self.started + self.first_output)
+
+
+class Monitor(Inspector):
+    """Hands on payload events. A reader calls `take` for each chunk until `over`, or else `end`.
+
+    A read may last until `due`. Time that the consumer spends with an item is not waiting, so
+    the reader calls `resume` when the consumer asks for more.
+    """
+
+    def __init__(
+        self,
+        timers: Timers,
+        status: int = 200,
+        headers: object = None,
+        options: InspectOptions | None = None,
+        on_end: Callable[[Report], Report] | None = None,
+    ) -> None:
+        super().__init__(status=status, headers=headers, **options or {})
+        self.over = False
+        self._timers, self._on_end = timers, on_end
+        self._sink = []
+        self._since = monotonic()  # When the present wait, or the consumer's turn, began.
+        self._stall_at = timers.started + timers.first_output
+        self._waited = 0.0  # Since the last payload event.
+        self._progress = 0  # Payload events so far.
+        self._first_output: float | None = None
+        self._longest_gap = 0.0
+        self.due = timers.due
+        if not 200 <= status < 300:
+            self.limit_wait(ERROR_BODY_TIMEOUT)
+
+    def limit_wait(self, seconds: float) -> None:
+        """Wait no longer than this for an error body, which is only evidence."""
+        self._stall_at = self._since + seconds
+        self.due = min(self._timers.deadline, self._stall_at)
+
+    def want_text(self) -> None:
+        """Hand on the answer's text in place of events."""
+        self._wants_text = True
+
+    def take(self, chunk: Chunk) -> Sequence[Any]:
+        now = monotonic()
+        items = self._sink
+        if items:
+            items = self._sink = []
+        late = now >= self.due  # Not every read can be interrupted, and some never suspend.
+        if not late or self._first_output is not None:
+            self.feed(chunk)
+        waited = self._waited + now - self._since
+        self._since = now
+        if (progress := self._events - self._idle_events) == self._progress:
+            self._waited = waited
+        elif not late:
+            if waited > self._longest_gap and self._progress:
+                self._longest_gap = waited
+            self._progress, self._waited = progress, 0.0
+            if self._answer.has_output:
+                timers = self._timers
+                if self._first_output is None:
+                    self._first_output = now - timers.started
+                stall_at = self._stall_at = now + timers.idle
+                self.due = stall_at if stall_at < timers.deadline else timers.deadline
+        if late:
+            self._close(Expired())
+        elif self._stopped:
+            self._on_stopped()
+        return items or ()
+
+    def resume(self) -> None:
+        now = monotonic()
+        if self.due != inf:
+            stall_at = self._stall_at = self._stall_at + now - self._since
+            deadline = self._timers.deadline
+            self.due = stall_at if stall_at < deadline else deadline
+        self._since = now
+
+    def end(self, exc: BaseException | None = None) -> Sequence[Any]:
+        """The source has ended, or raised `exc`. Returns the last items."""
+        if self._sink:
+            self._sink = []
+        # A blocking read that is cut off at its due time ends in an error or EOF of its own.
+        late = monotonic() >= self.due and isinstance(exc, Exception | None)
+        self._close(Expired() if late else exc)
+        return self._sink or ()
+
+    def leave(self, exc: BaseException, *, early: bool = False) -> None:
+        """The consumer has gone; `early` if it left items behind, though the end may have come."""
+        if early and self._failure is None and not self.over:
+            self._outcome = Outcome.OPEN
+        self._framer.close_tail(None)
+        self._close(exc)
+
+    def error(self) -> BaseException | None:
+        """What to raise once everything has been handed on."""
+        return None if self.report.failure is None else StreamFailed(self.report)
+
+    @property
+    def report(self) -> Report:
+        if self._sealed is not None:
+            return self._sealed
+        duration = monotonic() - self._timers.started
+        first = self._first_output
+        return replace(
+            super().report,
+            time_to_first_output=duration if first is None and self._answer.has_output else first,
+            longest_gap=self._longest_gap if self._progress else None,
+            duration=duration,
+        )
+
+    def _on_stopped(self) -> None:
+        if 200 <= self._status < 300 or len(self._body) >= MAX_BODY_BYTES:
+            self._close(None)
+
+    def _close(self, exc: BaseException | None) -> None:
+        if self.over:
+            return
+        self.over = True
+        if isinstance(exc, Expired) and self._progress:
+            stalled = self._waited + monotonic() - self._since
+            self._longest_gap = max(self._longest_gap, stalled)
+        self.finish(exc)
+
+    def _failure_of(self, exc: BaseException) -> Failure:
+        if not isinstance(exc, Expired):
+            return super()._failure_of(exc)
+        timers = self._timers
+        if timers.deadline <= self._stall_at:
+            return stream_failure(Category.TIMEOUT, "The deadline passed.", "deadline")
+        if self._first_output is None:
+            message = f"No output came within {timers.first_output:g} s."
+            return stream_failure(Category.TIMEOUT, message, "first_output_timeout")
+        return stream_failure(
+            Category.TIMEOUT, f"No event came for {timers.idle:g} s.", "idle_timeout"
+        )
+
+    def _fail(
+        self, failure: Failure, outcome: Outcome = Outcome.FAILED, *, forward: bool = False
+    ) -> None:
+        super()._fail(failure, outcome)
+        self._stopped = True
+
+    def _conclude(self, failure: Failure | None) -> None:
+        super()._conclude(failure)
+        on_end, self._on_end = self._on_end, None
+        if on_end is not None:
+            self._sealed = on_end(self.report)
