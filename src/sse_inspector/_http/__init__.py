@@ -1,0 +1,1 @@
+"""`guard`: inspection and safe retries as an httpx transport."""
