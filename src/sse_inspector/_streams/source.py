@@ -22,7 +22,8 @@ class Source:
     """Decompressed chunks, with the status and headers that came before them."""
 
     def __init__(self, source: Any) -> None:
-        self.status, self.headers = 200, None
+        self.status = 200
+        self.headers: Any = None
         self.library: Any = library_of(source) if hasattr(source, "status_code") else None
         self.owner = self.chunks = source  # What to close, and what to read.
         self.encoding = ""

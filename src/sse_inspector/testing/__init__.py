@@ -1,0 +1,30 @@
+"""Scripted streams with faults, three ways to serve them, assertions, and a gateway probe.
+
+    overloaded = Script().text("Hello").error("overloaded", at="before_output")
+    with ScriptedServer(overloaded, Script().text("Hello")) as server:
+        ...  # Point a client at server.url.
+
+Nothing here needs pytest. With it, the fixtures `sse_server` and `sse_transport` are there too.
+"""
+
+from ._assertions import assert_stream, every_cut, every_split
+from ._playbook import RecordedRequest, UnscriptedRequest
+from ._probe import CheckResult, GatewayUnreachable, Scorecard, probe
+from ._script import Script
+from ._server import ScriptedServer
+from ._transport import ScriptedTransport
+
+__all__ = [
+    "CheckResult",
+    "GatewayUnreachable",
+    "RecordedRequest",
+    "Scorecard",
+    "Script",
+    "ScriptedServer",
+    "ScriptedTransport",
+    "UnscriptedRequest",
+    "assert_stream",
+    "every_cut",
+    "every_split",
+    "probe",
+]
