@@ -16,7 +16,7 @@ from sse_inspector.starlette import RelayResponse
 
 URLS = os.environ.get("UPSTREAMS", "http://127.0.0.1:9001").split(",")
 KEYS = os.environ.get("KEYS", ",".join("dummy-key" for _ in URLS)).split(",")
-PATHS = ["/v1/chat/completions", "/v1/responses", "/v1/messages", "/v1beta/models"]
+PATHS = ["/v1/chat/completions", "/v1/responses", "/v1/messages", "/v1/models", "/v1beta/models"]
 POLICY = Policy(replay="safe", base_delay=0.1, deadline=600, idle_timeout=60)
 
 
@@ -35,10 +35,10 @@ async def generate(request):
     # The client's own key stays here; a real gateway would check it first.
     names = ("content-type", "anthropic-version")
     headers = {name: request.headers[name] for name in names if name in request.headers}
-    path, is_gemini = request.url.path, request.url.path.startswith("/v1beta")
-    body, params = await request.body(), {"alt": "sse"} if is_gemini else None
+    is_gemini = request.url.path.endswith(":streamGenerateContent")
+    url = request.url.path + ("?alt=sse" if is_gemini else "")
     upstream = request.state.client.stream(
-        "POST", path, params=params, headers=headers, content=body
+        "POST", url, headers=headers, content=await request.body()
     )
     return RelayResponse(upstream, dialect="gemini" if is_gemini else None)
 

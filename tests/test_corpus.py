@@ -2,23 +2,20 @@ import base64
 import random
 import re
 
+import anyio
+import httpx
 import pytest
 from corpus import CASES, FRAMING, HEALTHY, body_of, each
+from support import CHAT, STREAM, collect, safe, slices, source_of, verdict
 
-from sse_inspector import Framer, Inspector, Policy, decide_retry
+from sse_inspector import Framer, decide_retry, filters, guard
 
 TRANSIENT = {"rate_limit", "timeout", "network", "upstream", "server", "stream"}
 
 
 def inspect(case, chunks):
-    inspector = Inspector(status=case["status"], headers=case["headers"])
-    for chunk in chunks:
-        inspector.feed(chunk)
-    return inspector.finish(ConnectionResetError() if case["end"] == "reset" else None)
-
-
-def slices(body, size):
-    return [body[start : start + size] for start in range(0, len(body), size)]
+    exc = ConnectionResetError() if case["end"] == "reset" else None
+    return verdict(*chunks, exc=exc, status=case["status"], headers=case["headers"])
 
 
 @each(FRAMING)
@@ -44,7 +41,7 @@ def test_each_case_gets_its_expected_verdict(case):
     if case.get("dialect") and not report.failure:
         assert report.dialect == case["dialect"]
     if not TRANSIENT.intersection(expect["category"] or ()):
-        assert decide_retry(report, Policy(replay="safe")).action != "retry"
+        assert decide_retry(report, safe()).action != "retry"
 
 
 @each(CASES)
@@ -84,3 +81,21 @@ def test_a_stream_cut_before_its_end_is_truncated(case):
             assert report.has_output, cut
         elif cut < data_end(body, preamble_end):
             assert not report.has_output, cut
+
+
+@each(HEALTHY)
+def test_a_healthy_stream_passes_every_driver_byte_for_byte(case):
+    body = body_of(case)
+    ended = body if body.endswith((b"\n\n", b"\r\n\r\n")) else body.rstrip(b"\n") + b"\n\n"
+
+    async def main(chunks):
+        def respond(request):
+            return httpx.Response(200, headers=case["headers"], content=source_of(chunks))
+
+        client = guard(httpx.AsyncClient(transport=httpx.MockTransport(respond)), safe())
+        assert (await client.post("http://127.0.0.1:1" + CHAT, json=STREAM)).content == ended
+        assert b"".join(await collect(filters.relay(source_of(chunks)))) == ended
+        assert b"".join(await collect(filters.checked(source_of(chunks)))) == body
+
+    for size in (len(body), 3 if len(body) < 5000 else 211):
+        anyio.run(main, slices(body, size))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from math import inf
+from time import monotonic
 from typing import Any
 
 from .._errors.envelopes import MAX_BODY_BYTES
@@ -87,7 +88,7 @@ class Tee(Monitor):
         cause, self._cause = self._cause, None
         if not isinstance(cause, Expired):
             return cause if isinstance(cause, Exception | None) else StreamFailed(self.report)
-        if self._timers.deadline <= self._stall_at and self.report.failure is not None:
+        if monotonic() >= self._timers.deadline:
             return StreamFailed(self.report)
         return self._library.ReadTimeout("The rest of the error body did not come in time.")  # type: ignore[no-any-return]
 

@@ -68,10 +68,14 @@ class AsyncReader:
         await anext(self._items)
 
     async def aclose(self) -> None:
-        if not self._items.ag_running:  # type: ignore[attr-defined]
-            await self._items.aclose()
-        self.monitor.leave(GeneratorExit())  # A generator that never started runs no `finally`.
+        items: Any = self._items
+        if items.ag_running:  # Another task is reading.
+            self.monitor.leave(GeneratorExit())
+        # First, so that closing the generator never suspends: asyncio may be finalizing it too.
         await self.source.aclose()
+        if not items.ag_running:
+            await items.aclose()
+        self.monitor.leave(GeneratorExit())  # A generator that never started runs no `finally`.
 
     @staticmethod
     async def sleep(seconds: float) -> None:

@@ -1,0 +1,153 @@
+import itertools
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import anyio
+import httpx
+import httpx2
+import pytest
+from fastapi import FastAPI
+from sdks import API_ERRORS, SDK_DIALECTS, ask
+from support import CHAT, KEY, REPO, STREAM, source_of
+
+from sse_inspector.starlette import RelayResponse
+from sse_inspector.testing import Script, ScriptedServer, assert_stream, every_cut, probe
+
+pytestmark = pytest.mark.anyio
+ANSWER = Script().text("One ", "two.")
+
+
+@pytest.fixture(scope="module")
+def gateway():
+    """The example gateway under uvicorn, and its upstream."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with ScriptedServer() as upstream:
+        env = {**os.environ, "UPSTREAMS": upstream.url, "KEYS": KEY, "PORT": str(port)}
+        command = [sys.executable, REPO / "examples/gateway.py"]
+        with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as process:
+            try:
+                for _ in range(400):
+                    with socket.socket() as attempt:
+                        if attempt.connect_ex(("127.0.0.1", port)) == 0:
+                            break
+                    time.sleep(0.05)
+                yield f"http://127.0.0.1:{port}", upstream
+            finally:
+                process.kill()
+
+
+@pytest.mark.parametrize("dialect", SDK_DIALECTS)
+def test_through_the_gateway_every_cut_raises_an_api_error(gateway, dialect):
+    url, upstream = gateway
+    answer, pieces = Script(dialect).text("One ", "two."), []
+    cuts = [*every_cut(answer, by="event"), *list(every_cut(answer))[30::170]]
+    with httpx2.Client() as http:
+        for cut in cuts:
+            upstream.play(lambda request, cut=cut: cut)
+            with pytest.raises(API_ERRORS, match="The stream (stopped|ended)"):
+                anyio.run(ask, dialect, url, http, [])
+        upstream.play(answer.error(at="before_output"), answer)
+        anyio.run(ask, dialect, url, http, pieces)
+    assert "".join(pieces) == "One two."
+
+
+def test_a_failure_before_output_is_a_real_status(gateway):
+    url, upstream = gateway
+    upstream.play(Script.status(429, {"error": {"message": f"Slow down, {KEY}"}}, retry_after=90))
+    response = httpx.post(url + CHAT, json=STREAM)
+    assert (response.status_code, response.headers["retry-after"]) == (429, "90")
+    assert "Slow down" not in response.text
+    upstream.play(ANSWER.malformed(at="before_output"))
+    assert httpx.post(url + CHAT, json=STREAM).status_code == 502
+
+
+def test_a_client_that_leaves_before_output_closes_upstream(gateway):
+    url, upstream = gateway
+    upstream.play(ANSWER.stall(at="before_output"))
+    with pytest.raises(httpx.ReadTimeout):
+        httpx.post(url + CHAT, json=STREAM, timeout=0.3)
+    upstream.wait_until_idle()
+    assert upstream.requests[-1].hung_up
+
+
+async def test_the_probe_passes_the_example_gateway(gateway):
+    scorecard = await probe(gateway[0] + CHAT, upstream=gateway[1])
+    assert [check.name for check in scorecard.checks if not check.passed] == []
+
+
+async def call(response, *, on_send=None, leave=None):
+    """Run a response as a server would. Returns the messages that it sent."""
+    messages = []
+
+    async def send(message):
+        messages.append(message)
+        if on_send:
+            await on_send(message)
+
+    async def receive():
+        await (leave or anyio.Event()).wait()
+        return {"type": "http.disconnect"}
+
+    with anyio.fail_after(10):
+        await response({"type": "http"}, receive, send)
+    return messages
+
+
+async def test_heartbeats_are_bare_newlines_and_lose_nothing(sse_transport):
+    client = httpx.AsyncClient(transport=sse_transport(ANSWER.sliced(90).delayed(0.03)))
+    start, *rest = await call(
+        RelayResponse(client.stream("POST", "http://127.0.0.1:1"), heartbeat=0.01)
+    )
+    chunks = [message["body"] for message in rest]
+    assert (b"x-accel-buffering", b"no") in start["headers"]
+    assert chunks.count(b"\n") > 2
+    assert b"".join(chunk for chunk in chunks if chunk != b"\n") == ANSWER.body
+
+
+@pytest.mark.parametrize("leaving", ["disconnect", "OSError"])
+async def test_a_blocked_client_holds_upstream_back_and_its_leaving_closes_it(leaving):
+    reads, leave = itertools.count(), anyio.Event()
+    upstream = source_of(ANSWER.cut().body for _ in reads)
+
+    async def block(message):
+        if message.get("body"):
+            await anyio.sleep(0.05)
+            if leaving == "OSError":
+                raise OSError
+            leave.set()
+            await anyio.sleep_forever()
+
+    response = RelayResponse(upstream)
+    await call(response, on_send=block, leave=leave)
+    assert (next(reads), upstream.ag_frame, response.report.outcome) == (1, None, "aborted")
+
+
+async def test_a_failure_to_connect_is_a_502():
+    async def connect():
+        raise httpx.ConnectError(KEY)
+
+    start, body = await call(RelayResponse(connect()))
+    assert (start["status"], KEY.encode() in body["body"]) == (502, False)
+
+
+async def test_it_serves_as_a_fastapi_return_value():
+    app, reports = FastAPI(), []
+
+    @app.post("/")
+    async def endpoint() -> RelayResponse:
+        return RelayResponse(
+            source_of([ANSWER.cut().body]), headers={"x-a": "b"}, on_report=reports.append
+        )
+
+    response = await httpx.AsyncClient(transport=httpx.ASGITransport(app)).post("http://127.0.0.1/")
+    assert_stream(response, outcome="failed", text="One ")
+    assert (response.headers["x-a"], [report.outcome for report in reports]) == ("b", ["truncated"])
+
+
+def test_header_text_cannot_start_another_header():
+    with pytest.raises(ValueError, match="x-a"):
+        RelayResponse(source_of([]), headers={"x-a": "b\r\nx-b: c"})
