@@ -1,0 +1,117 @@
+"""Each contender takes the chunks of one stream and does its job on them."""
+
+import codecs
+import json
+
+import httpx
+import httpx_sse
+import openai_compatible_errors
+from anthropic._streaming import SSEDecoder as AnthropicDecoder
+from httpx2._sse import _SSEParser
+from httpx_sse._decoders import SSEDecoder, SSELineDecoder
+from openai._streaming import SSEDecoder as OpenAIDecoder
+
+from sse_inspector import Framer, Inspector, filters, watch
+
+_utf8 = codecs.getincrementaldecoder("utf-8")
+
+
+def framer(chunks):
+    feed = Framer().feed
+    for chunk in chunks:
+        for _ in feed(chunk):
+            pass
+
+
+def inspector(chunks):
+    stream = Inspector()
+    for chunk in chunks:
+        stream.feed(chunk)
+    assert stream.finish().outcome == "completed"
+
+
+def httpx_sse_framing(chunks):
+    text, lines, events = _utf8("replace"), SSELineDecoder(), SSEDecoder()
+    for chunk in chunks:
+        for line in lines.decode(text.decode(chunk)):
+            events.decode(line)
+
+
+def httpx_sse_json(chunks):
+    text, lines, events = _utf8("replace"), SSELineDecoder(), SSEDecoder()
+    for chunk in chunks:
+        for line in lines.decode(text.decode(chunk)):
+            if (event := events.decode(line)) and (data := event.data) and data != "[DONE]":
+                json.loads(data)
+
+
+def httpx2_framing(chunks):
+    text, parser = _utf8("replace"), _SSEParser()
+    for chunk in chunks:
+        for _ in parser.decode(text.decode(chunk)):
+            pass
+
+
+def openai_framing(chunks):
+    for _ in OpenAIDecoder().iter_bytes(iter(chunks)):
+        pass
+
+
+def anthropic_framing(chunks):
+    for _ in AnthropicDecoder().iter_bytes(iter(chunks)):
+        pass
+
+
+def compatible_errors(chunks):
+    stream = openai_compatible_errors.SSEInspector(max_event_bytes=2**20, max_buffer_bytes=2**21)
+    for chunk in chunks:
+        stream.feed(chunk)
+    stream.close()
+
+
+FRAMERS = {
+    "httpx-sse": httpx_sse_framing,
+    "httpx2": httpx2_framing,
+    "openai": openai_framing,
+    "anthropic": anthropic_framing,
+}
+
+
+def _response(chunks):
+    async def body():
+        for chunk in chunks:
+            yield chunk
+
+    return httpx.Response(200, headers={"content-type": "text/event-stream"}, content=body())
+
+
+async def httpx_sse_through_httpx(chunks):
+    async for event in httpx_sse.EventSource(_response(chunks)).aiter_sse():
+        if (data := event.data) and data != "[DONE]":
+            json.loads(data)
+
+
+async def watch_events(chunks):
+    async with watch(_response(chunks)) as stream:
+        async for _ in stream:
+            pass
+
+
+async def watch_text(chunks):
+    async with watch(_response(chunks)) as stream:
+        async for _ in stream.text():
+            pass
+
+
+def _filter(open_filter):
+    async def run(chunks):
+        async for _ in open_filter(_response(chunks)):
+            pass
+
+    return run
+
+
+FILTERS = {
+    **{name: _filter(getattr(filters, name)) for name in ("events", "text", "checked", "relay")},
+    "retrying": _filter(lambda response: filters.retrying(lambda: response)),
+}

@@ -1,0 +1,258 @@
+"""Time sse-inspector beside its peers, interleaved in one run, in CPU time.
+
+python benchmarks/run.py [SECTION...] [--corpus DIR] [--chart FILE]
+"""
+
+import argparse
+import asyncio
+import gc
+import inspect
+import json
+import re
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from functools import partial
+from pathlib import Path
+
+import contenders as c
+import openai
+import openai_compatible_errors
+from inputs import DIALECTS, Inputs, huge, in_chunks, tool_calls
+
+from sse_inspector import Inspector, Policy, guard, normalize, sanitize
+
+COMMAND = [sys.executable, "-m", "sse_inspector"]
+LOOP = asyncio.new_event_loop()
+RATIOS = {}
+
+
+def race(jobs, rounds=15, pick=min):
+    """The CPU seconds of each job. They take turns, so that noise falls on all alike."""
+    times = {name: [] for name in jobs}
+    for _ in range(rounds):
+        for name, job in jobs.items():
+            gc.collect()
+            start = time.process_time()
+            if inspect.iscoroutine(result := job()):
+                LOOP.run_until_complete(result)
+            times[name].append(time.process_time() - start)
+    return {name: pick(spent) for name, spent in times.items()}
+
+
+def over(streams, job):
+    async def run_async():
+        for chunks in streams:
+            await job(chunks)
+
+    return run_async if inspect.iscoroutinefunction(job) else lambda: [job(s) for s in streams]
+
+
+def compare(label, streams, events, *, chart=False, rounds=15, peer_inspector=True):
+    jobs = {"Framer": c.framer, **c.FRAMERS, "Inspector": c.inspector, "json": c.httpx_sse_json}
+    jobs |= {"events": c.watch_events, "text": c.watch_text, "httpx": c.httpx_sse_through_httpx}
+    jobs |= {"peer": c.compatible_errors} if peer_inspector else {}
+    t = race({name: over(streams, job) for name, job in jobs.items()}, rounds)
+    ratios = {
+        "Framer": min(t[name] for name in c.FRAMERS) / t["Framer"],
+        "Inspector": t["json"] / t["Inspector"],
+        "peer": t.get("peer", 0) / t["Inspector"],
+        "watch": t["httpx"] / max(t["events"], t["text"]),
+    }
+    if chart:
+        RATIOS[label] = ratios
+    cells = (f"{ratio:.1f}x" if ratio else "-" for ratio in ratios.values())
+    print(f"| {label} | {' | '.join(cells)} | {t['Inspector'] / events * 1e6:,.2f} |")
+
+
+def heading(*names):
+    print(f"\n| {' | '.join(names)} |\n|{'---|' * len(names)}")
+
+
+COLUMNS = ("Framer", "Inspector", "Inspector (o-c-e)", "watch", "µs an event")
+
+
+def long_streams(inputs):
+    heading("Long stream", *COLUMNS)
+    for dialect in DIALECTS:
+        events = inputs.long(dialect)
+        compare(f"{dialect}, event a chunk", [events], len(events), chart=True)
+        compare(f"{dialect}, 16 KiB", [in_chunks(events, 16384)], len(events), chart=True)
+
+
+def other_streams(inputs):
+    heading("Other input", *COLUMNS)
+    for dialect in DIALECTS:
+        short = inputs.short(dialect) * 20
+        compare(f"{dialect}, short", short, sum(map(len, short)))
+        events = tool_calls(dialect)
+        compare(f"{dialect}, tool calls", [events], len(events))
+        events = inputs.long(dialect)
+        events = events[:400] + events[-6:]
+        compare(f"{dialect}, 16 bytes", [in_chunks(events, 16)], len(events), rounds=5)
+        events = huge(dialect)  # openai-compatible-errors refuses events over 1 MiB.
+        compare(
+            f"{dialect}, 10 MB",
+            [in_chunks(events, 65536)],
+            len(events),
+            rounds=3,
+            peer_inspector=False,
+        )
+
+
+def each_filter(inputs):
+    heading("Filter, event a chunk", *c.FILTERS)
+    for dialect in DIALECTS:
+        jobs = {**c.FILTERS, "peer": c.httpx_sse_through_httpx}
+        events = inputs.long(dialect)
+        t = race({name: partial(job, events) for name, job in jobs.items()})
+        cells = (f"{t['peer'] / t[name]:.1f}x" for name in c.FILTERS)
+        print(f"| {dialect} | {' | '.join(cells)} |")
+
+
+def guard_cost(inputs):
+    """The server is another process, so its CPU is not counted."""
+    heading("Under AsyncOpenAI", "µs an event", "CPU added")
+    events = inputs.long("chat")
+    timed = Policy(replay="safe", deadline=600, first_output_timeout=60, idle_timeout=60)
+    policies = {"no guard": None, "guard": Policy(replay="safe"), "guard with timers": timed}
+
+    async def read(client):
+        async for _ in await client.chat.completions.create(model="m", messages=[], stream=True):
+            pass
+
+    with tempfile.NamedTemporaryFile() as capture:
+        Path(capture.name).write_bytes(b"".join(events))
+        serve = [*COMMAND, "serve", "--capture", capture.name]
+        with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                url, jobs = re.search(r"http://[\d.:]+", server.stdout.readline())[0], {}
+                for name, policy in policies.items():
+                    http = openai.DefaultAsyncHttpxClient(trust_env=False)
+                    http = guard(http, policy) if policy else http
+                    client = openai.AsyncOpenAI(base_url=url, api_key="dummy", http_client=http)
+                    jobs[name] = partial(read, client)
+                t = race(jobs, 21, statistics.median)
+            finally:
+                server.kill()
+    for name, spent in t.items():
+        print(f"| {name} | {spent / len(events) * 1e6:.1f} | {spent / t['no guard'] - 1:.1%} |")
+
+
+def errors(inputs):
+    heading("On error bodies", "µs a body", "openai-compatible-errors", "Ratio")
+    raw = inputs.errors()
+    decoded = [(json.loads(b), s, h) for b, s, h in raw if b.lstrip().startswith(b"{")]
+
+    def classify(function, bodies):
+        return lambda: [function(b, status=s, headers=h) for b, s, h in bodies]
+
+    peer = openai_compatible_errors
+    for label, count, ours, theirs in (
+        (
+            "normalize, bytes",
+            len(raw),
+            classify(normalize, raw),
+            classify(peer.normalize_error, raw),
+        ),
+        (
+            "normalize, decoded",
+            len(decoded),
+            classify(normalize, decoded),
+            classify(peer.normalize_error, decoded),
+        ),
+        (
+            "sanitize",
+            len(decoded),
+            lambda: [sanitize(b) for b, _, _ in decoded],
+            lambda: [peer.sanitize_for_log(b) for b, _, _ in decoded],
+        ),
+    ):
+        a, b = (t / count * 1e6 for t in race({"ours": ours, "theirs": theirs}).values())
+        print(f"| {label} | {a:.1f} | {b:.1f} | {b / a:.1f}x |")
+
+
+def footprint(inputs):
+    heading("Footprint", "Measured")
+    sizes = []
+    for dialect in DIALECTS:
+        events = inputs.long(dialect)[:-6]
+        tracemalloc.start()
+        inspectors = [Inspector() for _ in range(10)]
+        for inspector in inspectors:
+            for event in events:
+                inspector.feed(event)
+        gc.collect()
+        sizes.append(tracemalloc.get_traced_memory()[0] / len(inspectors))
+        tracemalloc.stop()
+    print(f"| An open Inspector, worst dialect | {max(sizes):,.0f} bytes |")
+
+    code = (
+        "import time; t = time.perf_counter(); import sse_inspector; print(time.perf_counter() - t)"
+    )
+    runs = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(9)]
+    print(f"| import sse_inspector | {statistics.median(runs) * 1000:.0f} ms |")
+
+    events = inputs.long("chat")
+    middle = b"".join(events[:-6])
+    with tempfile.NamedTemporaryFile() as capture:
+        capture.writelines([*[middle] * (10**8 // len(middle) + 1), *events[-6:]])
+        capture.flush()
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        subprocess.run([*COMMAND, "check", capture.name], check=True, stdout=subprocess.DEVNULL)
+        spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    print(f"| check on a 100 MB capture | {spent:.2f} s |")
+
+
+def draw(path):
+    from matplotlib import pyplot, rc
+
+    rc("svg", fonttype="none", hashsalt="chart")
+    panels = {
+        "Framer": "Framer\nagainst the fastest framer",
+        "Inspector": "Inspector\nagainst httpx-sse + json.loads",
+        "watch": "watch, through httpx\nagainst httpx-sse + json.loads",
+    }
+    figure, axes = pyplot.subplots(
+        1, 3, figsize=(10, 3.4), sharex=True, sharey=True, layout="tight"
+    )
+    for axis, (key, title) in zip(axes, panels.items(), strict=True):
+        bars = axis.barh(list(RATIOS), [row[key] for row in RATIOS.values()], color="#3b6ea5")
+        axis.bar_label(bars, fmt="%.1fx", padding=3)
+        axis.axvline(1, color="#222222", linewidth=1)
+        axis.set_title(title, fontsize=10)
+        axis.set_xlabel("times the peer's speed")
+        axis.margins(x=0.18)
+        axis.spines[["top", "right"]].set_visible(False)
+    axes[0].invert_yaxis()
+    figure.savefig(path)
+
+
+SECTIONS = {
+    "long": long_streams,
+    "other": other_streams,
+    "filters": each_filter,
+    "guard": guard_cost,
+    "errors": errors,
+    "footprint": footprint,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; all by default")
+    parser.add_argument(
+        "--corpus", type=Path, default=Path(__file__).resolve().parents[2] / "shared/corpus"
+    )
+    parser.add_argument("--chart", help="draw the long streams' ratios to this file")
+    arguments = parser.parse_args()
+    given = Inputs(arguments.corpus)
+    print(f"Python {sys.version.split()[0]}, {'recorded' if given.recorded else 'scripted'} events")
+    gc.freeze()
+    for section in arguments.sections or SECTIONS:
+        SECTIONS[section](given)
+    if arguments.chart:
+        draw(arguments.chart)
