@@ -72,7 +72,8 @@ class Answer:
 
     def add(self, meaning: Meaning) -> Category | None:
         """Take in a meaning. Returns a category if its finish reason is a failure."""
-        self.add_details(meaning)
+        if meaning.usage is not None or meaning.tool_call:
+            self.add_details(meaning)
         bit = 1 << min(meaning.choice, _MAX_CHOICES) if meaning.choice else 1
         if meaning.choice is not None:
             self._opened |= bit
@@ -84,16 +85,16 @@ class Answer:
             if not self._finished:
                 self.finish_reason = None
         failed = None
-        reason = meaning.finish_reason.lower()
-        if reason and reason not in _NO_REASON:
+        if meaning.finish_reason and (reason := meaning.finish_reason.lower()) not in _NO_REASON:
             failed = _FAILED_REASONS.get(reason)
             if failed or not self._cut:  # A gateway's own "stop" must not hide a "length".
                 self.finish_reason = label(meaning.finish_reason, 64)
             self._opened |= bit
             self._finished |= bit
-        if meaning.cut or reason in _CUT_REASONS:
+            self._cut |= bit * (reason in _CUT_REASONS)
+        if meaning.cut:
             self._cut |= bit
-        self.flowing = self.has_output and bool(self._opened & ~self._finished & 1)
+        self.flowing = self.has_output and self._opened & ~self._finished & 1 == 1
         return failed
 
     @property

@@ -5,9 +5,10 @@ split between chunks therefore needs no state, and the wire bytes of whole event
 A CR ends its line at once; if its LF comes later, that reads as a spare blank line.
 """
 
+import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -22,6 +23,11 @@ Chunk = bytes | bytearray | memoryview | str
 
 _BOM = b"\xef\xbb\xbf"
 _COMMENT_LINES = re.compile(rb"(?:\xef\xbb\xbf(?=:))?(?::[^\r\n]*+[\r\n]|[\r\n])*+")
+_LONG = 4096
+_MANY_LINES = 1024 * 1024
+_DIGITS = re.compile("[0-9]{1,640}").fullmatch  # `int` may be capped at as few as 640.
+_EVENT_HEAD = re.compile(rb"(?:event: [\w.-]*\r?\n)?data: ")
+_EVENT_END = re.compile(rb"(?P<last>[^\r]?)\r?\n\r?\n")
 _BLOCK = re.compile(rb"(?:[^\r\n]++(?:\r\n?|\n|\Z))*+(?:\r\n?|\n|\Z)")
 
 
@@ -75,9 +81,9 @@ class Framer:
         self._wire: list[bytes] | None = None
         self._id = ""
         self._retry: int | None = None
-        # The last event's name, and the text before `data: ` in another event of that name.
+        # The last event's name, and the text before the data in another event of that name.
         self._name = "message"
-        self._head: str | None = None  # None until something is parsed: a BOM may still come.
+        self._head = ""  # Empty until something is parsed: a BOM may still come.
 
     @property
     def retry(self) -> int | None:
@@ -97,10 +103,10 @@ class Framer:
         if size > self._room:
             return self._feed_in_slices(chunk)
         tail = self._tail
-        if not tail and size < 4096:
+        if not tail and size < _LONG:
             # Shortcut: the chunk is exactly one event, named like the last one.
-            head, _, rest = chunk.decode("utf-8", "replace").partition("data: ")
-            if head == self._head:
+            text = chunk.decode("utf-8", "replace")
+            if (rest := text.removeprefix(self._head)) != text:
                 data, _, end = rest.partition("\n")
                 if end == "\r\n":
                     data, end = data.removesuffix("\r"), "\n"
@@ -108,6 +114,10 @@ class Framer:
                     if self._wire is not None:
                         self._wire.append(chunk)
                     return [Event(self._name, data, self._id)]
+            if text[-2:] == "\n\n":  # Whole events need no buffer.
+                if self._wire is not None:
+                    self._wire.append(chunk)
+                return self._parse(chunk)
 
         tail += chunk
         has_cr = 13 in chunk
@@ -134,11 +144,18 @@ class Framer:
             return []
         self._tail = whole[cut:]
         del whole[cut:]
-        wire = bytes(whole)
-        whole.clear()
         if self._wire is not None:
-            self._wire.append(wire)
-        return self._parse(wire)
+            self._wire.append(bytes(whole))
+        if cut > _LONG and (head := _EVENT_HEAD.match(whole)):
+            # Shortcut: decode one long line of data where it lies, with no scan or copy in Python.
+            start, stop = head.end(), whole.find(10, head.end())
+            if stop > _LONG and (end := _EVENT_END.match(whole, stop - 1)):
+                stop = end.end("last")
+                if whole.find(13, start, stop) < 0:
+                    first, *rest = self._parse(bytes(whole[:start] + whole[stop:]))
+                    data = str(memoryview(whole)[start:stop], "utf-8", "replace")
+                    return [Event(first.event, data, first.id), *rest]
+        return self._parse(bytes(whole))
 
     def _feed_in_slices(self, chunk: bytes) -> list[Event]:
         """Fill the buffer to the limit and no further, so that chunking cannot move the limit."""
@@ -156,51 +173,65 @@ class Framer:
         return events
 
     def _parse(self, wire: bytes) -> list[Event]:
-        if self._head is None:
-            wire, self._head = wire.removeprefix(_BOM), ""
+        if not self._head:
+            wire, self._head = wire.removeprefix(_BOM), "data: "
+        lines: Iterable[str]
+        if len(wire) > _MANY_LINES:  # A list of them could take ten times the memory.
+            reader = io.TextIOWrapper(io.BytesIO(wire), "utf-8", "replace")
+            lines = (line.removesuffix("\n") for line in reader)
+        elif 13 in wire:  # Only bytes split at just LF, CR and CRLF.
+            lines = [line.decode("utf-8", "replace") for line in wire.splitlines()]
+        else:
+            lines = wire.decode("utf-8", "replace").split("\n")
+
         events: list[Event] = []
         name = "message"
-        data: bytes | None = None
-        more: bytearray | None = None  # All the data, once there is a second line of it.
-        strays: bytearray | None = None
+        data: str | None = None
+        more: io.StringIO | None = None  # All the data, once there is a second line of it.
+        strays: io.StringIO | None = None
         strays_first = False
-        for line in wire.splitlines():  # For bytes, that is at LF, CR and CRLF only.
+        for line in lines:
             if not line:
                 if data is not None:
                     if more is not None:
-                        data, more = bytes(more), None
-                    events.append(Event(name, data.decode("utf-8", "replace"), self._id))
+                        data, more = more.getvalue(), None
+                    events.append(Event(name, data, self._id))
                 if strays is not None:
                     place = len(events) - (strays_first and data is not None)
-                    events.insert(place, Event(STRAY, strays.decode("utf-8", "replace")))
+                    events.insert(place, Event(STRAY, strays.getvalue()))
                     strays = None
                 name, data = "message", None
                 continue
-            field, _, value = line.partition(b": ")
-            if field != b"data" and field != b"event":
-                field, _, value = line.partition(b":")
-                value = value.removeprefix(b" ")
-            if field == b"data":
-                if data is None:
-                    data = value
-                else:
-                    more = bytearray(data) if more is None else more
-                    more += b"\n" + value
-            elif field == b"event":
-                name = value.decode("utf-8", "replace") or "message"
-            elif field == b"id":
-                if 0 not in value:
-                    self._id = value.decode("utf-8", "replace")
-            elif field == b"retry":
-                if value.isdigit() and len(value) < 640:  # The least that `int` may be capped at.
-                    self._retry = int(value)
-            elif field and self._keeps_strays:
+            field, _, value = line.partition(" ")
+            if field == "data:" and data is None:
+                data = value
+                continue
+            if field == "event:":
+                name = value or "message"
+                continue
+            field, _, value = line.partition(":")
+            value = value.removeprefix(" ")
+            if field == "data" and data is None:
+                data = value
+            elif field == "data":
+                if more is None:
+                    more = io.StringIO()
+                    more.write(data or "")
+                more.write("\n" + value)
+            elif field == "event":
+                name = value or "message"
+            elif field == "id" and "\0" not in value:
+                self._id = value
+            elif field == "retry" and _DIGITS(value):
+                self._retry = int(value)
+            elif field not in ("", "id", "retry") and self._keeps_strays:
                 if strays is None:
-                    strays, strays_first = bytearray(), data is None
-                strays += line + b"\n"
+                    strays, strays_first = io.StringIO(), data is None
+                strays.write(line + "\n")
         if events and (name := events[-1].event) != self._name and 0 < len(name) < 80:
-            end = "\r\n" if wire.endswith(b"\r\n") else "\n"
-            self._name, self._head = name, "" if name == "message" else f"event: {name}{end}"
+            end = "\r\n" if 13 in wire else "\n"
+            self._name = name
+            self._head = "data: " if name == "message" else f"event: {name}{end}data: "
         return events
 
 

@@ -15,6 +15,7 @@ from ._json import DECODE_ERRORS, NOT_JSON, as_text, load
 from ._options import check_count
 from ._report import Outcome, Report
 from .dialects import Dialect, Meaning
+from .dialects._base import NOTHING
 from .dialects._registry import detect, resolve
 
 _KEEP_ALIVES = frozenset(
@@ -22,6 +23,7 @@ _KEEP_ALIVES = frozenset(
     for name in ("ping", "keepalive", "keep-alive", "keep_alive", "heartbeat")
     for spelling in (name, name.upper(), name.title())
 ) | {"keepAlive"}
+_OPEN = Outcome.OPEN  # Looking a member up costs as much as a call.
 _ERROR_NAMES = frozenset(("error", "Error", "ERROR"))
 _SPECIAL_NAMES = _KEEP_ALIVES | _ERROR_NAMES | {STRAY}
 _FIELD_NAMES = (b"data", b"event", b"id", b"retry", b"\xef\xbb\xbf")
@@ -65,12 +67,13 @@ class Inspector:
         max_event_bytes: int = MAX_EVENT_BYTES,
         include_provider_message: bool = False,
     ) -> None:
-        check_count("status", status, 100, 999)
+        if status != 200:
+            check_count("status", status, 100, 999)
         self._dialect = None if dialect is None else resolve(dialect)
         self._framer = WireFramer(max_event_bytes=max_event_bytes)
         self._answer = Answer()
         self._status, self._headers, self._quotes = status, headers, include_provider_message
-        self._outcome = Outcome.OPEN
+        self._outcome = _OPEN
         self._failure: Failure | None = None
         self._sealed: Report | None = None
         self._saw_done = False
@@ -152,21 +155,20 @@ class Inspector:
             self._saw_done,
             failure,
             answer.usage,
-            (failure and failure.request_id) or request_id_in(pick(self._headers)),
+            (failure and failure.request_id) or self._request_id(),
             self._events,
             self._bytes,
         )
 
     def _inspect(self, events: list[Event]) -> list[Event]:
         """The hot loop: a routine event costs one call to the dialect."""
-        sink, strays = self._sink, self._strays
+        kept = events
         for event in events:
-            text = None
-            if (skim := self._skim) is not None and event.event not in _SPECIAL_NAMES:
-                try:  # noqa: SIM105 (`suppress` costs more than the call)
-                    text = skim(event.data)
-                except DECODE_ERRORS:
-                    pass
+            try:
+                skim = self._skim
+                text = skim(event.data) if skim and event.event not in _SPECIAL_NAMES else None
+            except DECODE_ERRORS:
+                text = None
             if type(text) is str:
                 self._events += 1
             elif text is not None:
@@ -176,14 +178,15 @@ class Inspector:
             elif self._stopped:
                 break
             elif (text := self._read(event)) is None:
+                if event.event == STRAY and kept is events:
+                    kept = [event for event in events if event.event != STRAY]
                 continue
-            if sink is None:
-                continue
-            if not self._wants_text:
-                sink.append(event)
-            elif text:
-                sink.append(text)
-        return events if strays == self._strays else [e for e in events if e.event != STRAY]
+            if self._sink is not None:
+                if not self._wants_text:
+                    self._sink.append(event)
+                elif text:
+                    self._sink.append(text)
+        return kept
 
     def _read(self, event: Event) -> str | None:
         """Take in any event. Returns its text, which may be empty, if it is payload."""
@@ -202,14 +205,15 @@ class Inspector:
         if text is None:
             self._idle_events += 1
         dialect = self._dialect
-        running = self._answer.flowing and self._outcome is Outcome.OPEN and not self._stopped
+        running = self._answer.flowing and self._outcome is _OPEN and not self._stopped
         self._skim = dialect.skim if dialect and running else None
         return text
 
     def _read_data(self, name: str, data: str) -> str | None:
         payload = load(data)
-        is_error = name in _ERROR_NAMES or _is_error(payload)
-        dialect, is_first = self._dialect, not (self._dialect or self._foreign)
+        is_error = name in _ERROR_NAMES or carries_error(payload)
+        dialect = self._dialect
+        is_first = dialect is None and not self._foreign
         meanings: list[Meaning] = []
         if type(payload) is dict:
             if not is_error and as_text(payload.get("type")) in _KEEP_ALIVES:
@@ -232,17 +236,20 @@ class Inspector:
         else:
             self._dialect = dialect
             self._foreign = dialect is None
-            self._answer.has_output |= not meanings  # What we cannot read may be output.
+            if not meanings:  # What we cannot read may be output.
+                self._answer.has_output = True
         return self._apply(meanings, is_error)
 
     def _apply(self, meanings: Iterable[Meaning], is_error: bool) -> str | None:
-        answer, text, has_output = self._answer, "", False
-        ended = self._outcome is not Outcome.OPEN and not is_error
+        answer, text = self._answer, ""
+        ended = self._outcome is not _OPEN and not is_error
         for meaning in meanings:
-            has_output |= bool(meaning.text or meaning.output or meaning.tool_call)
-            text += "" if meaning.choice else meaning.text
+            if meaning is NOTHING:
+                continue
+            if not meaning.choice:
+                text += meaning.text
             if ended:  # The verdict stands, but a replay would still repeat this.
-                answer.has_output |= has_output
+                answer.has_output |= bool(meaning.text or meaning.output or meaning.tool_call)
                 answer.add_details(meaning)
                 continue
             failed = answer.add(meaning)
@@ -253,13 +260,14 @@ class Inspector:
                 self._fail(stream_failure(failed, message, answer.finish_reason), forward=True)
             elif meaning.final:
                 self._settle(answer.outcome)
-            is_error = is_error or meaning.error is not None or failed is not None
+            if failed or meaning.error is not None:
+                is_error = True
         return text if not is_error or text else None
 
     def _read_done(self) -> None:
         self._saw_done = True
         answer, dialect = self._answer, self._dialect
-        if self._outcome is not Outcome.OPEN:
+        if self._outcome is not _OPEN:
             return
         if answer.all_finished or dialect is None:
             self._settle(answer.outcome)
@@ -293,7 +301,7 @@ class Inspector:
     def _conclude(self, failure: Failure | None) -> None:
         """Give the verdict. `failure` is why the bytes stopped; None is a clean EOF."""
         tail = self._framer.tail
-        if self._outcome is Outcome.OPEN and 200 <= self._status < 300:
+        if self._outcome is _OPEN and 200 <= self._status < 300:
             opening = bytes(tail[:MAX_BODY_BYTES]).removeprefix(b"\xef\xbb\xbf").strip()
             if not self._events and not _opens_an_event(opening):
                 self._body += opening
@@ -319,11 +327,16 @@ class Inspector:
         """Fail a response that is no event stream, as the error that it holds if it holds one."""
         body = self._body.lstrip()
         failure = self._normalize(body) if body.startswith((b"{", b"[")) else None
-        if failure is None or (failure.category is Category.UNKNOWN and not _is_error(load(body))):
+        if failure is None or (
+            failure.category is Category.UNKNOWN and not carries_error(load(body))
+        ):
             kind = {b"<": "HTML", b"{": "JSON", b"[": "JSON"}.get(body[:1], "other data")
             message = f"The response is {kind}, not an event stream."
             failure = stream_failure(Category.SCHEMA, message, "not_a_stream")
         self._fail(failure)
+
+    def _request_id(self) -> str | None:
+        return None if self._headers is None else request_id_in(pick(self._headers))
 
     def _failure_of(self, exc: BaseException) -> Failure:
         return normalize(exc, include_provider_message=self._quotes)
@@ -339,7 +352,7 @@ class Inspector:
         self._fail(self._normalize(wrapped), forward=forward)
 
     def _unreadable(self, message: str, code: str) -> None:
-        self._answer.has_output |= self._outcome is Outcome.OPEN
+        self._answer.has_output |= self._outcome is _OPEN
         self._fail(stream_failure(Category.SCHEMA, message, code))
 
     def _cut_short(self, message: str) -> None:
@@ -353,16 +366,10 @@ class Inspector:
 
     def _settle(self, outcome: Outcome, failure: Failure | None = None) -> None:
         """The first verdict stands, whatever follows."""
-        if self._outcome is Outcome.OPEN:
+        if self._outcome is _OPEN:
             if failure is not None and failure.request_id is None:
-                failure = replace(failure, request_id=request_id_in(pick(self._headers)))
+                failure = replace(failure, request_id=self._request_id())
             self._outcome, self._failure, self._skim = outcome, failure, None
-
-
-def _is_error(payload: object) -> bool:
-    if type(payload) is list and len(payload) == 1:
-        payload = payload[0]
-    return type(payload) is dict and carries_error(payload)
 
 
 def _error_in_stray(text: str) -> object:
@@ -372,7 +379,7 @@ def _error_in_stray(text: str) -> object:
     payload = load(text) if text.lstrip().startswith(("{", "[")) else None
     return (
         payload
-        if _is_error(payload) or (type(payload) is dict and is_bare_error(payload))
+        if carries_error(payload) or (type(payload) is dict and is_bare_error(payload))
         else None
     )
 

@@ -18,8 +18,12 @@ _TITLE = re.compile(r"<title>([^<]{1,200})", re.IGNORECASE)
 _MESSAGE_FIELD = re.compile(r'"(message|code|type)"\s{0,4}:\s{0,4}"([^"]{1,2000})')
 
 
-def carries_error(payload: dict[str, Any]) -> bool:
+def carries_error(payload: Any) -> bool:
     """Whether an event is an error. Only known paths count: answers talk about errors too."""
+    if type(payload) is list and len(payload) == 1:
+        payload = payload[0]
+    if type(payload) is not dict:
+        return False
     get = payload.get
     return (
         ("error" in payload and is_set(payload["error"]))

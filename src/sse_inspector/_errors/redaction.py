@@ -77,7 +77,9 @@ def printable(text: str) -> str:
 
 
 # Most codes are numbers or plain words, too long to be a key prefix, and need no search.
-_HARMLESS = re.compile(r"(?:(?:[a-z]{4,19}|[A-Z]{4,15}|not|too|api)(?:_|\Z))+|\d+").fullmatch
+_HARMLESS = re.compile(
+    r"(?:(?:[a-z]{4,19}|[A-Z]{4,15}|not|too|api|end|use|max|MAX|key|NOT|API|KEY|bad|eos)(?:_|\Z))+|\d+"
+).fullmatch
 
 
 def label(text: str, max_length: int = 128) -> str:

@@ -55,20 +55,31 @@ def _read_block(block: Payload) -> Meaning:
     return Meaning(output=True, tool_call=kind.endswith(("tool_use", "tool_result")))
 
 
-class _Delta(msgspec.Struct, gc=False):
+class _Piece(msgspec.Struct, gc=False):
     text: str = ""
 
 
-class _BlockDelta(Routine, gc=False):
-    type: Literal["content_block_delta"]  # type: ignore[assignment]
-    delta: _Delta
+class _Block(_Piece, gc=False):
+    type: str = ""
 
 
-_decode = msgspec.json.Decoder(_BlockDelta).decode
+class _BlockEvent(Routine, gc=False):
+    type: Literal["content_block_delta", "content_block_start", "content_block_stop"]  # type: ignore[assignment]
+    delta: _Piece | None = None
+    content_block: _Block | None = None
 
 
-def _skim(data: str) -> str:
-    return _decode(data).delta.text
+_decode = msgspec.json.Decoder(_BlockEvent).decode
+
+
+def _skim(data: str) -> str | None:
+    event = _decode(data)
+    if event.type == "content_block_delta":
+        return event.delta.text if event.delta else ""
+    if event.type == "content_block_stop":
+        return ""
+    block = event.content_block
+    return block.text if block and block.type == "text" else None
 
 
 DIALECT = Dialect(name="anthropic", read=_read, claims=_claims, skim=_skim)

@@ -42,9 +42,17 @@ def _read(name: str, payload: Payload) -> Iterator[Meaning]:
         yield Meaning(usage=usage_in(counts, "promptTokenCount", "candidatesTokenCount"))
 
 
-class _Part(msgspec.Struct, rename="camel", forbid_unknown_fields=True, gc=False):
-    text: str
+class _Skipped(msgspec.Struct, gc=False):
+    pass
+
+
+class _Part(msgspec.Struct, rename="camel", gc=False):
+    text: str = ""
     thought: bool = False
+    function_call: _Skipped | None = None
+    executable_code: _Skipped | None = None
+    code_execution_result: _Skipped | None = None
+    tool_call: None = None
 
 
 class _Content(msgspec.Struct, gc=False):
@@ -74,7 +82,8 @@ _decode = msgspec.json.Decoder(_Chunk).decode
 def _skim(data: str) -> Meaning:
     chunk = _decode(data)
     part = chunk.candidates[0].content.parts[0]
-    return Meaning("" if part.thought else part.text, False, False, chunk.usage)
+    is_tool = (part.function_call or part.executable_code or part.code_execution_result) is not None
+    return Meaning("" if part.thought else part.text, False, is_tool, chunk.usage)
 
 
 DIALECT = Dialect(name="gemini", read=_read, claims=_claims, skim=_skim)

@@ -1,7 +1,6 @@
 """OpenAI Responses."""
 
 from collections.abc import Iterator
-from typing import Literal
 
 import msgspec
 
@@ -68,24 +67,41 @@ def _has_text(holder: Payload) -> bool:
     return any(map(holder.get, _TEXT_FIELDS))
 
 
-class _Delta(Routine, gc=False):
-    type: Literal[  # type: ignore[assignment]
-        "response.output_text.delta",
-        "response.reasoning_text.delta",
-        "response.reasoning_summary_text.delta",
-        "response.function_call_arguments.delta",
-    ]
-    delta: str
+class _Item(msgspec.Struct, gc=False):
+    type: str
 
 
-_decode = msgspec.json.Decoder(_Delta).decode
+class _Event(Routine, gc=False):
+    type: str  # type: ignore[assignment]
+    delta: str = ""
+    item: _Item | None = None
 
 
-def _skim(data: str) -> Meaning | str:
+_decode = msgspec.json.Decoder(_Event).decode
+
+
+def _skim(data: str) -> Meaning | str | None:
     event = _decode(data)
     if event.type == "response.output_text.delta":
         return event.delta
-    return TOOL_CALL if event.type == "response.function_call_arguments.delta" else ""
+    if event.item is None:
+        return _ROUTINE.get(event.type)
+    if event.type in ("response.output_item.added", "response.output_item.done"):
+        return "" if event.item.type in _QUIET_ITEMS else _read_item({"type": event.item.type})
+    return None
+
+
+# Once output has begun, these mean the same whatever they hold.
+_ROUTINE: dict[str, Meaning | str] = {
+    f"response.{subject}.{step}": TOOL_CALL if "_call" in subject else ""
+    for step in ("added", "delta", "done", "in_progress", "completed", "annotation.added")
+    for subject in (
+        *("output_text", "content_part", "refusal", "reasoning_text", "reasoning_summary_text"),
+        *("reasoning_summary_part", "function_call_arguments", "custom_tool_call_input"),
+        *("code_interpreter_call_code", "mcp_call_arguments", "web_search_call"),
+    )
+    if not step.startswith("annotation") or subject == "output_text"
+}
 
 
 DIALECT = Dialect(name="responses", read=_read, claims=_claims, skim=_skim)
