@@ -83,7 +83,7 @@ class Framer:
         self._retry: int | None = None
         # The last event's name, and the text before the data in another event of that name.
         self._name = "message"
-        self._head = ""  # Empty until something is parsed: a BOM may still come.
+        self._head = b""  # Empty until something is parsed: a BOM may still come.
 
     @property
     def retry(self) -> int | None:
@@ -99,25 +99,17 @@ class Framer:
         """The events that this chunk completes."""
         if type(chunk) is not bytes:
             chunk = to_bytes(chunk)
-        size = len(chunk)
+        if (data := self._sole_data(chunk)) is not None:
+            if self._wire is not None:
+                self._wire.append(chunk)
+            return [Event(self._name, data.decode("utf-8", "replace"), self._id)]
+        size, tail = len(chunk), self._tail
         if size > self._room:
             return self._feed_in_slices(chunk)
-        tail = self._tail
-        if not tail and size < _LONG:
-            # Shortcut: the chunk is exactly one event, named like the last one.
-            text = chunk.decode("utf-8", "replace")
-            if (rest := text.removeprefix(self._head)) != text:
-                data, _, end = rest.partition("\n")
-                if end == "\r\n":
-                    data, end = data.removesuffix("\r"), "\n"
-                if end == "\n" and "\r" not in data:
-                    if self._wire is not None:
-                        self._wire.append(chunk)
-                    return [Event(self._name, data, self._id)]
-            if text[-2:] == "\n\n":  # Whole events need no buffer.
-                if self._wire is not None:
-                    self._wire.append(chunk)
-                return self._parse(chunk)
+        if not tail and size < _LONG and chunk.endswith((b"\n\n", b"\n\r\n")):
+            if self._wire is not None:  # Whole events need no buffer.
+                self._wire.append(chunk)
+            return self._parse(chunk)
 
         tail += chunk
         has_cr = 13 in chunk
@@ -135,6 +127,19 @@ class Framer:
             # Comments between events go at once, so that keep-alives never fill the buffer.
             cut = _COMMENT_LINES.match(tail, cut).end()  # type: ignore[union-attr]
         return self._release(cut)
+
+    def _sole_data(self, chunk: bytes) -> bytes | None:
+        """A shortcut: the data, if the chunk is exactly one event, named like the last one."""
+        if self._tail or not self._room >= len(chunk) != len(
+            rest := chunk.removeprefix(self._head)
+        ):
+            return None
+        data, _, end = rest.partition(b"\n")
+        if end != b"\n":
+            if end != b"\r\n":
+                return None
+            data = data.removesuffix(b"\r")
+        return None if 13 in data else data
 
     def _release(self, cut: int) -> list[Event]:
         """Parse the first `cut` bytes of the tail, and keep the rest."""
@@ -174,7 +179,7 @@ class Framer:
 
     def _parse(self, wire: bytes) -> list[Event]:
         if not self._head:
-            wire, self._head = wire.removeprefix(_BOM), "data: "
+            wire, self._head = wire.removeprefix(_BOM), b"data: "
         lines: Iterable[str]
         if len(wire) > _MANY_LINES:  # A list of them could take ten times the memory.
             reader = io.TextIOWrapper(io.BytesIO(wire), "utf-8", "replace")
@@ -231,7 +236,7 @@ class Framer:
         if events and (name := events[-1].event) != self._name and 0 < len(name) < 80:
             end = "\r\n" if 13 in wire else "\n"
             self._name = name
-            self._head = "data: " if name == "message" else f"event: {name}{end}data: "
+            self._head = b"data: " if name == "message" else f"event: {name}{end}data: ".encode()
         return events
 
 

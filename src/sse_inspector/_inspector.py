@@ -23,9 +23,9 @@ _KEEP_ALIVES = frozenset(
     for name in ("ping", "keepalive", "keep-alive", "keep_alive", "heartbeat")
     for spelling in (name, name.upper(), name.title())
 ) | {"keepAlive"}
-_OPEN = Outcome.OPEN  # Looking a member up costs as much as a call.
+OPEN = Outcome.OPEN  # Looking a member up costs as much as a call.
 _ERROR_NAMES = frozenset(("error", "Error", "ERROR"))
-_SPECIAL_NAMES = _KEEP_ALIVES | _ERROR_NAMES | {STRAY}
+SPECIAL_NAMES = _KEEP_ALIVES | _ERROR_NAMES | {STRAY}
 _FIELD_NAMES = (b"data", b"event", b"id", b"retry", b"\xef\xbb\xbf")
 _OUTCOME_OF_EXCEPTION = {
     Category.ABORTED: Outcome.ABORTED,
@@ -73,7 +73,7 @@ class Inspector:
         self._framer = WireFramer(max_event_bytes=max_event_bytes)
         self._answer = Answer()
         self._status, self._headers, self._quotes = status, headers, include_provider_message
-        self._outcome = _OPEN
+        self._outcome = OPEN
         self._failure: Failure | None = None
         self._sealed: Report | None = None
         self._saw_done = False
@@ -166,7 +166,7 @@ class Inspector:
         for event in events:
             try:
                 skim = self._skim
-                text = skim(event.data) if skim and event.event not in _SPECIAL_NAMES else None
+                text = skim(event.data) if skim and event.event not in SPECIAL_NAMES else None
             except DECODE_ERRORS:
                 text = None
             if type(text) is str:
@@ -205,7 +205,7 @@ class Inspector:
         if text is None:
             self._idle_events += 1
         dialect = self._dialect
-        running = self._answer.flowing and self._outcome is _OPEN and not self._stopped
+        running = self._answer.flowing and self._outcome is OPEN and not self._stopped
         self._skim = dialect.skim if dialect and running else None
         return text
 
@@ -242,7 +242,7 @@ class Inspector:
 
     def _apply(self, meanings: Iterable[Meaning], is_error: bool) -> str | None:
         answer, text = self._answer, ""
-        ended = self._outcome is not _OPEN and not is_error
+        ended = self._outcome is not OPEN and not is_error
         for meaning in meanings:
             if meaning is NOTHING:
                 continue
@@ -267,7 +267,7 @@ class Inspector:
     def _read_done(self) -> None:
         self._saw_done = True
         answer, dialect = self._answer, self._dialect
-        if self._outcome is not _OPEN:
+        if self._outcome is not OPEN:
             return
         if answer.all_finished or dialect is None:
             self._settle(answer.outcome)
@@ -301,7 +301,7 @@ class Inspector:
     def _conclude(self, failure: Failure | None) -> None:
         """Give the verdict. `failure` is why the bytes stopped; None is a clean EOF."""
         tail = self._framer.tail
-        if self._outcome is _OPEN and 200 <= self._status < 300:
+        if self._outcome is OPEN and 200 <= self._status < 300:
             opening = bytes(tail[:MAX_BODY_BYTES]).removeprefix(b"\xef\xbb\xbf").strip()
             if not self._events and not _opens_an_event(opening):
                 self._body += opening
@@ -352,7 +352,7 @@ class Inspector:
         self._fail(self._normalize(wrapped), forward=forward)
 
     def _unreadable(self, message: str, code: str) -> None:
-        self._answer.has_output |= self._outcome is _OPEN
+        self._answer.has_output |= self._outcome is OPEN
         self._fail(stream_failure(Category.SCHEMA, message, code))
 
     def _cut_short(self, message: str) -> None:
@@ -366,7 +366,7 @@ class Inspector:
 
     def _settle(self, outcome: Outcome, failure: Failure | None = None) -> None:
         """The first verdict stands, whatever follows."""
-        if self._outcome is _OPEN:
+        if self._outcome is OPEN:
             if failure is not None and failure.request_id is None:
                 failure = replace(failure, request_id=self._request_id())
             self._outcome, self._failure, self._skim = outcome, failure, None

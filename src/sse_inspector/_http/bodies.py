@@ -65,12 +65,12 @@ class Tee(Monitor):
         if opaque:
             self._stopped, source.encoding = True, ""
         self._tap = source.tap = [] if source.encoding else None
-        self.limit_wait(inf)
+        self._patience = inf
 
     def hold(self, seconds: float, max_bytes: int = MAX_BODY_BYTES) -> None:
         """Hold an error body back until it can be judged."""
         self._held, self._max_body = [], max_bytes
-        self.limit_wait(seconds)
+        self._patience = seconds
 
     @property
     def holding(self) -> bool:
@@ -101,7 +101,7 @@ class Tee(Monitor):
         if not self.over and self._bytes < self._max_body:
             return ()
         self.finish()
-        self.limit_wait(inf)
+        self._patience = inf
         items, self._held = self._held, None
         return (RELEASED, *items)
 

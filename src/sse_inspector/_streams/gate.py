@@ -1,10 +1,13 @@
 """Monitors that hand on bytes, cut at a failing event."""
 
 from collections.abc import Iterator, Sequence
+from time import monotonic
 from typing import Any
 
 from .._errors.failure import Failure
 from .._framing import STRAY, Chunk, Event, blocks, to_bytes
+from .._inspector import OPEN, SPECIAL_NAMES
+from .._json import DECODE_ERRORS
 from .._report import Outcome
 from .monitor import Monitor
 
@@ -70,10 +73,26 @@ class Gate(_WireMonitor):
         return self._held is not None
 
     def take(self, chunk: Chunk) -> Sequence[bytes]:
-        Monitor.take(self, chunk)
+        # Shortcut: a chunk that is exactly one routine event passes as it came.
+        skim, framer = self._skim, self._framer
+        if skim and type(chunk) is bytes and (data := framer._sole_data(chunk)):
+            try:
+                said = None if framer._name in SPECIAL_NAMES else skim(data)
+            except DECODE_ERRORS:
+                said = None
+            if said is not None and (now := monotonic()) < self._due:
+                if type(said) is not str:
+                    self._answer.add_details(said)
+                self._bytes += len(chunk)
+                self._events += 1
+                self._progress(now)
+                return (chunk,)
+        self._passed = self._events + self._strays
+        super().take(chunk)
         return self._pass()
 
     def end(self, exc: BaseException | None = None) -> Sequence[bytes]:
+        self._passed = self._events + self._strays
         super().end(exc)
         return self._pass()
 
@@ -82,11 +101,10 @@ class Gate(_WireMonitor):
         self._wire.clear()
         if self._fault_at is not None or self._strays != self._screened_strays:
             data = self._screen(data)
-        self._passed = self._events + self._strays
         if self._held is None:
             return (data,) if data else ()
         self._held += data
-        waiting = not (self._answer.has_output or self.over) and self._outcome is Outcome.OPEN
+        waiting = not (self._answer.has_output or self.over) and self._outcome is OPEN
         if waiting and len(self._held) <= MAX_HELD_BYTES:
             return ()
         data, self._held = bytes(self._held), None
@@ -106,5 +124,5 @@ class Gate(_WireMonitor):
         self, failure: Failure, outcome: Outcome = Outcome.FAILED, *, forward: bool = False
     ) -> None:
         if not self._stopped:  # After a proper end, even an error must not reach an SDK.
-            self._forward = forward and self.forwards_errors and self._outcome is Outcome.OPEN
+            self._forward = forward and self.forwards_errors and self._outcome is OPEN
         super()._fail(failure, outcome)

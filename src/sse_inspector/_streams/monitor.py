@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from .._errors.envelopes import MAX_BODY_BYTES
 from .._errors.failure import Category, Failure, stream_failure
 from .._framing import Chunk
-from .._inspector import InspectOptions, Inspector
+from .._inspector import OPEN, InspectOptions, Inspector
 from .._options import check_seconds
 from .._report import Outcome, Report, StreamFailed
 
@@ -61,9 +61,13 @@ class Timers(msgspec.Struct, frozen=True):
 class Monitor(Inspector):
     """Hands on payload events. A reader calls `take` for each chunk until `over`, or else `end`.
 
-    A read may last until `due`. Time that the consumer spends with an item is not waiting, so
-    the reader calls `resume` when the consumer asks for more.
+    Before each read it calls `begin_wait`, so time in the consumer does not count as waiting.
     """
+
+    __slots__ = (
+        *("_deadline", "_due", "_first_output", "_idle", "_longest_gap", "_on_end", "_patience"),
+        *("_since", "_timers", "_waited", "over"),
+    )
 
     def __init__(
         self,
@@ -77,74 +81,80 @@ class Monitor(Inspector):
         self.over = False
         self._timers, self._on_end = timers, on_end
         self._sink = []
-        self._since = monotonic()  # When the present wait, or the consumer's turn, began.
-        self._stall_at = timers.started + timers.first_output
+        self._deadline, self._idle = timers.deadline, timers.idle
+        self._since = monotonic()  # When the present wait began.
+        self._patience = timers.started + timers.first_output - self._since  # What is left of it.
         self._waited = 0.0  # Since the last payload event.
-        self._progress = 0  # Payload events so far.
         self._first_output: float | None = None
-        self._longest_gap = 0.0
-        self.due = timers.due
+        self._longest_gap: float | None = None
+        self._due = timers.due
         if not 200 <= status < 300:
-            self.limit_wait(ERROR_BODY_TIMEOUT)
-
-    def limit_wait(self, seconds: float) -> None:
-        """Wait no longer than this for an error body, which is only evidence."""
-        self._stall_at = self._since + seconds
-        self.due = min(self._timers.deadline, self._stall_at)
+            self._patience = ERROR_BODY_TIMEOUT
 
     def want_text(self) -> None:
         """Hand on the answer's text in place of events."""
         self._wants_text = True
 
-    def take(self, chunk: Chunk) -> Sequence[Any]:
-        now = monotonic()
-        items = self._sink
-        if items:
-            items = self._sink = []
-        late = now >= self.due  # Not every read can be interrupted, and some never suspend.
-        if not late or self._first_output is not None:
-            self.feed(chunk)
-        waited = self._waited + now - self._since
-        self._since = now
-        if (progress := self._events - self._idle_events) == self._progress:
-            self._waited = waited
-        elif not late:
-            if waited > self._longest_gap and self._progress:
-                self._longest_gap = waited
-            self._progress, self._waited = progress, 0.0
-            if self._answer.has_output:
-                timers = self._timers
-                if self._first_output is None:
-                    self._first_output = now - timers.started
-                stall_at = self._stall_at = now + timers.idle
-                self.due = stall_at if stall_at < timers.deadline else timers.deadline
-        if late:
-            self._close(Expired())
-        elif self._stopped:
-            self._on_stopped()
-        return items or ()
+    def begin_wait(self) -> float:
+        """A read begins. Returns the moment at which it must end."""
+        now = self._since = monotonic()
+        due = now + self._patience
+        due = self._due = due if due < self._deadline else self._deadline
+        return due
 
-    def resume(self) -> None:
+    def take(self, chunk: Chunk) -> Sequence[Any]:
+        """The items that this chunk completes."""
         now = monotonic()
-        if self.due != inf:
-            stall_at = self._stall_at = self._stall_at + now - self._since
-            deadline = self._timers.deadline
-            self.due = stall_at if stall_at < deadline else deadline
-        self._since = now
+        if self._sink:
+            self._sink = []
+        if now >= self._due:  # Not every read can be interrupted, and some never suspend.
+            if self._first_output is not None:
+                self.feed(chunk)
+            self._close(Expired())
+            return self._sink or ()
+        payload = self._events - self._idle_events
+        self.feed(chunk)
+        if payload == self._events - self._idle_events:
+            waited = monotonic() - self._since  # A flood of keep-alives takes time to read, too.
+            self._waited += waited
+            self._patience -= waited
+        elif self._first_output is not None:
+            self._progress(now)
+        else:
+            self._progress_before_output(now)
+        if self._stopped:
+            self._on_stopped()
+        return self._sink or ()
+
+    def _progress(self, now: float) -> None:
+        gap = now - self._since + self._waited
+        if gap > self._longest_gap:  # type: ignore[operator]
+            self._longest_gap = gap
+        self._waited, self._patience = 0.0, self._idle
+
+    def _progress_before_output(self, now: float) -> None:
+        patience = self._patience - (now - self._since)
+        if self._longest_gap is None:  # The wait for the first event is no gap between events.
+            self._longest_gap, self._since, self._waited = 0.0, now, 0.0
+        self._progress(now)
+        if self._answer.has_output:
+            self._first_output = now - self._timers.started
+        else:
+            self._patience = patience
 
     def end(self, exc: BaseException | None = None) -> Sequence[Any]:
         """The source has ended, or raised `exc`. Returns the last items."""
         if self._sink:
             self._sink = []
         # A blocking read that is cut off at its due time ends in an error or EOF of its own.
-        late = monotonic() >= self.due and isinstance(exc, Exception | None)
+        late = monotonic() >= self._due and isinstance(exc, Exception | None)
         self._close(Expired() if late else exc)
         return self._sink or ()
 
     def leave(self, exc: BaseException, *, early: bool = False) -> None:
         """The consumer has gone; `early` if it left items behind, though the end may have come."""
         if early and self._failure is None and not self.over:
-            self._outcome = Outcome.OPEN
+            self._outcome = OPEN
         self._framer.close_tail(None)
         self._close(exc)
 
@@ -161,7 +171,7 @@ class Monitor(Inspector):
         return replace(
             super().report,
             time_to_first_output=duration if first is None and self._answer.has_output else first,
-            longest_gap=self._longest_gap if self._progress else None,
+            longest_gap=self._longest_gap,
             duration=duration,
         )
 
@@ -173,7 +183,7 @@ class Monitor(Inspector):
         if self.over:
             return
         self.over = True
-        if isinstance(exc, Expired) and self._progress:
+        if isinstance(exc, Expired) and self._longest_gap is not None:
             stalled = self._waited + monotonic() - self._since
             self._longest_gap = max(self._longest_gap, stalled)
         self.finish(exc)
@@ -182,7 +192,7 @@ class Monitor(Inspector):
         if not isinstance(exc, Expired):
             return super()._failure_of(exc)
         timers = self._timers
-        if timers.deadline <= self._stall_at:
+        if self._due == self._deadline:
             return stream_failure(Category.TIMEOUT, "The deadline passed.", "deadline")
         if self._first_output is None:
             message = f"No output came within {timers.first_output:g} s."

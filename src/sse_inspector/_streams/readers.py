@@ -35,15 +35,11 @@ class AsyncReader:
         item = None
         try:
             read = aiter(source).__anext__
-            monitor.resume()
             while not monitor.over:
-                if items:
-                    for item in items:
-                        yield item
-                    monitor.resume()
-                    items = ()
+                for item in items:
+                    yield item
                 try:
-                    due = monitor.due
+                    due = monitor.begin_wait()
                     chunk = await (read() if due == inf else alarm.wait(read, due))
                 except StopAsyncIteration:
                     items = monitor.end()
@@ -107,15 +103,11 @@ class BlockingReader:
         item = None
         try:
             read = iter(source).__next__
-            monitor.resume()
             while not monitor.over:
-                if items:
-                    for item in items:
-                        yield item
-                    monitor.resume()
-                    items = ()
+                for item in items:
+                    yield item
                 try:
-                    due = monitor.due
+                    due = monitor.begin_wait()
                     chunk = read() if due == inf else alarm.wait(read, due)
                 except StopIteration:
                     items = monitor.end()
@@ -160,7 +152,7 @@ Reader = AsyncReader | BlockingReader
 async def connect(kind: type[Reader], monitor: Monitor, function: Callable[[], Any]) -> Any:
     """What `function` opens, within the monitor's time. If that fails, it ends the monitor."""
     try:
-        return await kind.call(function, monitor.due)
+        return await kind.call(function, monitor.begin_wait())
     except Exception as exc:
         monitor.end(exc)
         return None

@@ -72,14 +72,16 @@ class _BlockEvent(Routine, gc=False):
 _decode = msgspec.json.Decoder(_BlockEvent).decode
 
 
-def _skim(data: str) -> str | None:
+def _skim(data: str | bytes) -> Meaning | str | None:
     event = _decode(data)
     if event.type == "content_block_delta":
         return event.delta.text if event.delta else ""
     if event.type == "content_block_stop":
         return ""
     block = event.content_block
-    return block.text if block and block.type == "text" else None
+    if block is None or block.type == "text":
+        return block.text if block else ""
+    return _read_block({"type": block.type})
 
 
 DIALECT = Dialect(name="anthropic", read=_read, claims=_claims, skim=_skim)

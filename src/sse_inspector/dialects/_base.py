@@ -49,7 +49,7 @@ class Dialect(msgspec.Struct, frozen=True, kw_only=True):
     """Whether `[DONE]` ends the stream with no finish reason before it."""
     claims: Callable[[str, Payload], bool] = lambda name, payload: False
     """Whether an event is of this dialect; built-in ones are detected by it."""
-    skim: Callable[[str], Meaning | str | None] | None = None
+    skim: Callable[[str | bytes], Meaning | str | None] | None = None
     """A shortcut for the commonest events, tried on the raw data while choice 0 is giving output.
 
     It returns what `read` would yield, or just the text if nothing else changes. For any other

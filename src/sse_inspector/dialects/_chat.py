@@ -122,7 +122,7 @@ class _Chunk(Routine, gc=False):
 _decode = msgspec.json.Decoder(_Chunk).decode
 
 
-def _skim(data: str) -> Meaning | str | None:
+def _skim(data: str | bytes) -> Meaning | str | None:
     chunk = _decode(data)
     choice = chunk.choices[0]
     delta, counts = choice.delta, chunk.usage

@@ -79,7 +79,7 @@ class _Chunk(Routine, gc=False):
 _decode = msgspec.json.Decoder(_Chunk).decode
 
 
-def _skim(data: str) -> Meaning:
+def _skim(data: str | bytes) -> Meaning:
     chunk = _decode(data)
     part = chunk.candidates[0].content.parts[0]
     is_tool = (part.function_call or part.executable_code or part.code_execution_result) is not None

@@ -80,7 +80,7 @@ class _Event(Routine, gc=False):
 _decode = msgspec.json.Decoder(_Event).decode
 
 
-def _skim(data: str) -> Meaning | str | None:
+def _skim(data: str | bytes) -> Meaning | str | None:
     event = _decode(data)
     if event.type == "response.output_text.delta":
         return event.delta
