@@ -49,7 +49,7 @@ class Inputs:
         middle, ends = [], None
         for events in self.healthy(dialect):
             inspector, first = Inspector(), None
-            for last, event in enumerate(events):  # noqa: B007
+            for last, event in enumerate(events):
                 inspector.feed(event)
                 if inspector.report.finish_reason or inspector.report.outcome != "open":
                     break

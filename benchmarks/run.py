@@ -99,7 +99,7 @@ def other_streams(inputs):
             f"{dialect}, 10 MB",
             [in_chunks(events, 65536)],
             len(events),
-            rounds=3,
+            rounds=9,
             peer_inspector=False,
         )
 

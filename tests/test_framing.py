@@ -23,6 +23,10 @@ PIECES = [
         b"\x0b\x0c",
     ),
 ]
+RUNS = [
+    *(event * 150 for event in PIECES if event.endswith((b"\n\n", b"\n\r\n")) and b"data" in event),
+    *(b"data: " + b"x" * 5000 + end for end in (b"", b"\n\n", b"\r\n\r\n", b"\r\r\n\n")),
+]
 chunk_lists = st.lists(st.lists(st.sampled_from(PIECES), max_size=4).map(b"".join), max_size=14)
 
 
@@ -60,6 +64,17 @@ def frame(chunks, **options):
 def test_any_chunking_and_the_shortcut_agree_with_the_standard(chunks):
     wire = b"".join(chunks)
     assert frame(chunks) == frame([wire]) == frame(slices(wire, 1)) == by_the_standard(wire)
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES + RUNS), max_size=8).map(b"".join), max_size=4))
+def test_the_shortcut_for_long_lines_agrees_with_the_standard(chunks):
+    wire = b"".join(chunks)
+    assert frame(chunks) == frame(slices(wire, 1500)) == by_the_standard(wire)
+
+
+def test_a_chunk_of_very_many_lines_is_read_alike():
+    wire = b"id: 1\rdata: a\r\ndata:\xff\n\n" * 60_000
+    assert frame([wire]) == by_the_standard(wire)
 
 
 @given(chunk_lists, st.integers(4, 30))

@@ -313,9 +313,10 @@ async def test_a_thousand_streams_with_faults_and_cancellations(sse_server):
         outcomes.append(outcome)
 
     async def one_in_a_hurry(client, seconds):
-        with anyio.move_on_after(seconds):
-            return await one(client, None)
-        outcomes.append("cancelled")
+        with anyio.move_on_after(seconds) as scope:
+            await one(client, None)
+        if scope.cancelled_caught:
+            outcomes.append("cancelled")
 
     before = len(anyio.get_running_tasks())
     async with anyio.create_task_group() as tasks:

@@ -48,7 +48,7 @@ def test_through_the_gateway_every_cut_raises_an_api_error(gateway, dialect):
     with httpx2.Client() as http:
         for cut in cuts:
             upstream.play(lambda request, cut=cut: cut)
-            with pytest.raises(API_ERRORS, match="The stream (stopped|ended)"):
+            with pytest.raises(API_ERRORS, match=r"The stream (stopped|ended)"):
                 anyio.run(ask, dialect, url, http, [])
         upstream.play(answer.error(at="before_output"), answer)
         anyio.run(ask, dialect, url, http, pieces)

@@ -95,7 +95,7 @@ async def test_what_precedes_a_failure_is_delivered_first(open_stream, script, e
 
 async def test_an_error_status_is_a_failure(open_stream):
     async with watch(await open_stream(Script.status(429, retry_after=3))) as stream:
-        with pytest.raises(StreamFailed, match="rate_limit, 429") as caught:
+        with pytest.raises(StreamFailed, match="rate_limit, status 429") as caught:
             await collect(stream.bytes())
     assert caught.value.failure.retry_after == 3
 

@@ -26,7 +26,7 @@ _COMMENT_LINES = re.compile(rb"(?:\xef\xbb\xbf(?=:))?(?::[^\r\n]*+[\r\n]|[\r\n])
 _LONG = 4096
 _MANY_LINES = 1024 * 1024
 _DIGITS = re.compile("[0-9]{1,640}").fullmatch  # `int` may be capped at as few as 640.
-_EVENT_HEAD = re.compile(rb"(?:event: [\w.-]*\r?\n)?data: ")
+_EVENT_HEAD = re.compile(rb"(?:event: ([\w.-]{0,80})\r?\n)?data: ")
 _EVENT_END = re.compile(rb"(?P<last>[^\r]?)\r?\n\r?\n")
 _BLOCK = re.compile(rb"(?:[^\r\n]++(?:\r\n?|\n|\Z))*+(?:\r\n?|\n|\Z)")
 
@@ -81,7 +81,7 @@ class Framer:
         self._wire: list[bytes] | None = None
         self._id = ""
         self._retry: int | None = None
-        # The last event's name, and the text before the data in another event of that name.
+        # A recent event's name, and the bytes that came before its data.
         self._name = "message"
         self._head = b""  # Empty until something is parsed: a BOM may still come.
 
@@ -106,11 +106,6 @@ class Framer:
         size, tail = len(chunk), self._tail
         if size > self._room:
             return self._feed_in_slices(chunk)
-        if not tail and size < _LONG and chunk.endswith((b"\n\n", b"\n\r\n")):
-            if self._wire is not None:  # Whole events need no buffer.
-                self._wire.append(chunk)
-            return self._parse(chunk)
-
         tail += chunk
         has_cr = 13 in chunk
         if not has_cr and 10 not in chunk:
@@ -129,11 +124,14 @@ class Framer:
         return self._release(cut)
 
     def _sole_data(self, chunk: bytes) -> bytes | None:
-        """A shortcut: the data, if the chunk is exactly one event, named like the last one."""
-        if self._tail or not self._room >= len(chunk) != len(
-            rest := chunk.removeprefix(self._head)
-        ):
+        """A shortcut: the data, if the chunk is exactly one event. Its name is then `_name`."""
+        if self._tail or (size := len(chunk)) > self._room:
             return None
+        if len(rest := chunk.removeprefix(self._head)) == size:
+            if not (head := _EVENT_HEAD.match(chunk)):
+                return None
+            self._head, self._name = head[0], (head[1] or b"message").decode()
+            rest = chunk[head.end() :]
         data, _, end = rest.partition(b"\n")
         if end != b"\n":
             if end != b"\r\n":
@@ -233,10 +231,6 @@ class Framer:
                 if strays is None:
                     strays, strays_first = io.StringIO(), data is None
                 strays.write(line + "\n")
-        if events and (name := events[-1].event) != self._name and 0 < len(name) < 80:
-            end = "\r\n" if 13 in wire else "\n"
-            self._name = name
-            self._head = b"data: " if name == "message" else f"event: {name}{end}data: ".encode()
         return events
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ._errors.failure import Failure
+from ._errors.failure import Failure, evidence_of
 
 
 class Outcome(StrEnum):
@@ -114,6 +114,8 @@ class Report(msgspec.Struct, frozen=True):
 class StreamFailed(Exception):
     """A stream failed or was cut short. Everything before the fault has been delivered."""
 
+    __module__ = "sse_inspector"
+
     def __init__(self, report: Report) -> None:
         if report.failure is None:
             raise ValueError(f"a report that is {report.outcome} has no failure to raise")
@@ -124,7 +126,7 @@ class StreamFailed(Exception):
     def __str__(self) -> str:
         failure = self.failure
         when = "after" if self.report.has_output else "before any"
-        facts = (failure.category, failure.status, failure.code or failure.type, failure.request_id)
+        facts = (evidence_of(failure), failure.request_id)
         text = f"Stream {self.report.outcome} {when} output: {failure.message}"
         text += f" ({', '.join(str(fact) for fact in facts if fact)})"
         return f"{text} {failure.provider_message}" if failure.provider_message else text

@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from time import monotonic
 from typing import Any
 
+from .._errors.failure import evidence_of
 from .._errors.redaction import printable
 from .._framing import Event
 from .._inspector import Inspector
@@ -97,9 +98,7 @@ def _lines(name: str, report: Report) -> Iterator[str]:
         if report.outcome in _NOTES:
             yield f"  note:  {_NOTES[report.outcome]}"
         return
-    evidence = (failure.status and f"status {failure.status}", failure.code or failure.type)
-    detail = ", ".join(str(fact) for fact in (failure.category, *evidence) if fact)
-    yield f"  cause: {failure.message} ({detail})"
+    yield f"  cause: {failure.message} ({evidence_of(failure)})"
     if failure.provider_message:
         yield f"  said:  {failure.provider_message}"
     if report.request_id:

@@ -8,20 +8,19 @@ from . import rules
 from .failure import TRANSIENT, Category
 
 _compile = cache(re.compile)  # On first use: compiling every rule would triple the import time.
-_SEPARATORS = str.maketrans("", "", "_- ")
 
 
 def classify(status: int | None, labels: list[str], text: str) -> Category:
     """The category of an error, from its status, its codes and types, and its lower-case text."""
     specific = generic = None
     for name in labels:
-        name = name[-100:].lower()
-        key = name.rpartition("#")[2].translate(_SEPARATORS)  # AWS qualifies names with "#".
+        words = name[-100:].lower().replace("_", " ")
+        key = words.rpartition("#")[2].replace(" ", "").replace("-", "")  # AWS qualifies with "#".
         if key in rules.SPECIFIC_CODES:
             specific = specific or rules.SPECIFIC_CODES[key]
         elif key in rules.GENERIC_CODES:
             generic = generic or rules.GENERIC_CODES[key]
-        text += "\n" + name.replace("_", " ")  # A code that we have never seen is still a phrase.
+        text += "\n" + words  # A code that we have never seen is still a phrase.
 
     category = _first_match(rules.OVERRIDES, status, text)
     if category is None and specific not in TRANSIENT:
@@ -33,23 +32,17 @@ def classify(status: int | None, labels: list[str], text: str) -> Category:
     if category is None and status in rules.VAGUE:
         category = _first_match(rules.VAGUE_PHRASES, status, text)
     if category is None and status is not None:
-        category = status_category(status)
+        category = rules.STATUSES.get(status) or rules.STATUS_CLASSES[status // 100]
     if category is None:
         category = generic or _first_match(rules.LAST_PHRASES, status, text)
     return category or Category.UNKNOWN
 
 
-def status_category(status: int) -> Category:
-    by_class = {3: Category.ENDPOINT, 4: Category.VALIDATION}
-    return rules.STATUSES.get(status) or by_class.get(status // 100, Category.SERVER)
-
-
 def _first_match(table: Iterable[rules.Phrase], status: int | None, text: str) -> Category | None:
-    for category, word, pattern, statuses in table:
-        if (
-            word in text
-            and (statuses is None or status in statuses)
-            and (not pattern or _compile(pattern).search(text))
-        ):
-            return category
+    for row in table:
+        if row[0] in text:
+            _, pattern, statuses, category = row
+            applies = statuses is None or status in statuses
+            if applies and (not pattern or _compile(pattern).search(text)):
+                return category
     return None

@@ -79,11 +79,11 @@ class Evidence:
 
     def read(self, body: object) -> None:
         """Add a decoded envelope or a raw body."""
-        layers = self._layers = list[Any]()
+        self._layers = []
         if type(body) is bytes or type(body) is bytearray or type(body) is memoryview:
             body = str(bytes(body[:MAX_BODY_BYTES]), "utf-8", "replace")
         self._on_message(body)
-        for layer in islice(layers, _MAX_LAYERS):  # The list grows as wrappers are opened.
+        for layer in islice(self._layers, _MAX_LAYERS):  # The list grows as wrappers are opened.
             try:
                 for key, value in islice(layer.items(), _MAX_KEYS):
                     if value is not None and key in _FIELDS:
@@ -105,10 +105,13 @@ class Evidence:
             self._layers.append(value)
 
     def _on_message(self, value: Any) -> None:
-        if not issubclass(type(value), str):
-            self._on_wrapper(value)
+        if type(value) is not str:
+            if issubclass(type(value), str):
+                self._on_message(str.__str__(value))
+            else:
+                self._on_wrapper(value)
             return
-        text = str.__getitem__(value, slice(MAX_BODY_BYTES)).lstrip("\ufeff \t\r\n")
+        text = value[:MAX_BODY_BYTES].lstrip("\ufeff \t\r\n")
         if text.startswith(("data:", "event:", "id:", ":")):  # Gemini, DashScope, OpenRouter's raw
             text = _last_data(text)
         if text.startswith(("{", "[", '"')):
@@ -156,7 +159,7 @@ class Evidence:
             self._on_type(value)  # Google
 
     def _on_request_id(self, value: object) -> None:
-        if type(value) is str and not self.request_id:
+        if type(value) is str and value and not self.request_id:
             self.request_id = value
 
     def _on_hint(self, value: object) -> None:

@@ -82,6 +82,13 @@ class Failure(msgspec.Struct, frozen=True):
         return dict(msgspec.to_builtins(self))
 
 
+def evidence_of(failure: Failure) -> str:
+    """The category and what it rests on, for people."""
+    code = failure.code if failure.code != str(failure.status) else None
+    facts = (failure.category, failure.status and f"status {failure.status}", code or failure.type)
+    return ", ".join(str(fact) for fact in facts if fact)
+
+
 def stream_failure(category: Category, message: str, code: str | None = None) -> Failure:
     """A failure that we found ourselves, with no word from the provider."""
     return Failure(category, FailureSource.STREAM, message, code=code)

@@ -10,7 +10,7 @@ from .._options import check_count
 from . import exceptions
 from .classify import classify
 from .envelopes import Evidence
-from .failure import MESSAGES, Category, Failure, FailureSource
+from .failure import MESSAGES, PERMANENT, Failure, FailureSource
 from .headers import (
     attribute,
     delay_in,
@@ -45,7 +45,8 @@ def normalize(
 
     No value of `source` makes it raise. The caller's arguments win over what `source` says.
     """
-    check_count("max_message_length", max_message_length)
+    if max_message_length != 1000:
+        check_count("max_message_length", max_message_length)
     status = exceptions.http_status(status)
     evidence = Evidence()
     carrier = _carrier(source)
@@ -84,7 +85,7 @@ def normalize(
         delay = delay_in(picked)
     if delay is None:
         delay = evidence.retry_after
-    if delay is None and category is not Category.VALIDATION:
+    if delay is None and (category not in PERMANENT or category == "quota"):
         delay = delay_in_text(text)
     if type(retryable) is not bool:
         retryable = hint_in(picked) if picked else None
@@ -96,7 +97,7 @@ def normalize(
         status,
         evidence.code and label(evidence.code),
         evidence.type and label(evidence.type),
-        request_id or request_id_in(picked) or label(evidence.request_id or "") or None,
+        request_id or request_id_in(picked) or (evidence.request_id and label(evidence.request_id)),
         delay,
         evidence.retryable if retryable is None else retryable,
         label(" ".join(words.split()), max_message_length) if words else None,

@@ -5,7 +5,7 @@ from collections.abc import Container
 from .failure import Category as C
 
 Statuses = Container[int | None]
-Phrase = tuple[C, str, str, Statuses | None]
+Phrase = tuple[str, str, Statuses | None, C]
 
 
 def _codes(*rows: tuple[C, str]) -> dict[str, C]:
@@ -18,7 +18,7 @@ def _phrase(category: C, word: str, pattern: str = "", only: Statuses | None = N
 
     In a pattern, `~` stands for a few words of the same sentence.
     """
-    return category, word, pattern.replace("~", r"(?:[^.\n]|\.\S){0,80}?"), only
+    return word, pattern.replace("~", r"(?:[^.\n]|\.\S){0,80}?"), only, category
 
 
 _ERRORS = frozenset((None, *range(400, 600)))
@@ -29,6 +29,7 @@ _FAULTS = frozenset((None, 500, 501, 502))  # What a gateway says when it wraps 
 NEVER_TRANSIENT = frozenset((401, 402, 413))
 VAGUE = frozenset((None, 500, 501, 502, 498))
 
+STATUS_CLASSES = {3: C.ENDPOINT, 4: C.VALIDATION, 5: C.SERVER}
 STATUSES = {
     401: C.AUTHENTICATION,
     402: C.QUOTA,

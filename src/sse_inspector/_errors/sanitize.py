@@ -80,7 +80,7 @@ class _Copier:
 
 def _key(key: Any) -> str:
     is_number = type(key) is int and key.bit_length() <= 64
-    return str(key) if is_number else label(redact(key))
+    return str(key) if is_number else label(key if type(key) is str else redact(key))
 
 
 def _stored_fields(value: Any) -> Iterator[tuple[str, object]]:

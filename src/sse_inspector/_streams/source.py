@@ -105,6 +105,8 @@ class Source:
         return (chunk[start : start + step] for start in range(0, len(chunk), step))
 
     async def aclose(self) -> None:
+        if self.owner is None:
+            return
         with anyio.move_on_after(_CLOSE_TIMEOUT, shield=True):
             for part in self._parts():
                 with suppress(Exception):  # A failure to close must not hide the verdict.

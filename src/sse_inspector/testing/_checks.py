@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .._errors.failure import evidence_of
 from .._errors.headers import parse_retry_after
 from .._report import Outcome, Report
 from ._playbook import RecordedRequest
@@ -65,7 +66,7 @@ class Sight:
         elif report.outcome == Outcome.TRUNCATED:
             ending = "a clean EOF with no error"
         else:
-            ending = f"a failure ({failure.code or failure.category})"
+            ending = f"a failure ({evidence_of(failure)})"
         return (
             f"status {self.status}, {report.event_count} events, text {self.text[:60]!r}, {ending}"
         )
@@ -76,9 +77,10 @@ class Check(NamedTuple):
     round: int  # Checks of one round run together. Statuses come last: they trip circuit breakers.
     sent: str
     why: str
-    script: Callable[[Script, Sight], Script]  # For the first request; a retry gets a healthy one.
+    script: Callable[[Script, Sight], Script]
     fault: Callable[[Sight], str | None]  # What is wrong, if anything.
     leaves: bool = False  # Whether the client hangs up at the first text.
+    persists: bool = False  # Whether retries get the fault too.
 
 
 def _not_intact(sight: Sight) -> str | None:
@@ -104,7 +106,8 @@ def _repeated(sight: Sight) -> str | None:
 
 def _throttle_lost(sight: Sight) -> str | None:
     kept = sight.status in (429, 503) and parse_retry_after(sight.headers) is not None
-    return None if kept or sight.is_whole else str(sight)
+    still_backing_off = sight.timed_out and len(sight.requests) > 1
+    return None if kept or still_backing_off else str(sight)
 
 
 def _leaked(sight: Sight) -> str | None:
@@ -122,7 +125,7 @@ def _mid_event(healthy: Script, sight: Sight) -> Script:
 
 
 _SILENT = "The official SDKs return what has come so far as a successful answer."
-_LEAK = "Providers echo keys in errors, and this one is the gateway's."
+_LEAK = "Providers quote keys in errors, so whatever key the gateway uses reaches its clients."
 
 CHECKS = (
     Check(
@@ -242,9 +245,10 @@ CHECKS = (
     Check(
         "rate_limit",
         3,
-        "status 429 with Retry-After: 1",
+        "status 429 with Retry-After: 1, to every attempt",
         "Without the status and the delay, the client cannot back off as upstream asks.",
         lambda healthy, _: Script.status(429, retry_after=1),
         _throttle_lost,
+        persists=True,
     ),
 )

@@ -128,7 +128,8 @@ async def probe(
         raise GatewayUnreachable(
             f"no request reached the upstream at {upstream.url}. The gateway gave "
             f"{sight}{said and ': ' + said}. Check that it is running, that it forwards there, "
-            "and that it accepts the dialect, model and headers."
+            "that it accepts the dialect, model and headers, and that an earlier run has not left "
+            "a circuit breaker open."
         )
     return Scorecard(tuple(run.results[check.name] for check in CHECKS))
 
@@ -164,7 +165,8 @@ class _Run:
             key = value.rpartition(" ")[2]
             if is_secret_name(name) and len(key) >= 8 and key not in self._own_headers:
                 sight.secrets.append(key)
-        return check.script(self._healthy, sight) if len(sight.requests) == 1 else self._healthy
+        is_faulty = check.persists or len(sight.requests) == 1
+        return check.script(self._healthy, sight) if is_faulty else self._healthy
 
     async def perform(self, check: Check, client: httpx.AsyncClient, url: str) -> None:
         sight, self._own_headers = self.sights[check.name], " ".join(client.headers.values())

@@ -1,0 +1,65 @@
+"""Coverage-guided fuzzing, outside CI. Needs `pip install atheris`.
+
+python tests/fuzz.py framer|inspector|normalizer -max_total_time=600
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["sse_inspector"]):
+    import msgspec
+    from support import DIALECTS, REPO, slices, verdict
+    from test_framing import PIECES, by_the_standard, frame
+
+    from sse_inspector import Policy, decide_retry, normalize, redact, sanitize
+    from sse_inspector.dialects._registry import BUILT_IN
+    from sse_inspector.testing import Script
+
+
+def framer(size, wire):
+    assert frame(slices(wire, size)) == frame([wire]) == by_the_standard(wire)
+    assert frame(slices(wire, size), max_event_bytes=40) == frame([wire], max_event_bytes=40)
+
+
+def inspector(size, wire):
+    report = verdict(wire)
+    assert verdict(*slices(wire, size)) == report
+    json.dumps(report.to_dict(), ensure_ascii=False, allow_nan=False).encode()
+    decide_retry(report, Policy(replay="safe"))
+    if dialect := BUILT_IN.get(report.dialect):
+        general = msgspec.structs.replace(dialect, skim=None)
+        assert verdict(wire, dialect=dialect) == verdict(wire, dialect=general)
+
+
+def normalizer(size, body):
+    status = (None, 200, 400, 404, 429, 500)[size % 6]
+    text = body.decode("utf-8", "replace")
+    headers = {"retry-after": text[:40], "x-request-id": text[-40:]}
+    failure = normalize(body, status=status, headers=headers, include_provider_message=True)
+    copies = [failure.to_dict(), redact(body), sanitize(text)]
+    json.dumps(copies, ensure_ascii=False, allow_nan=False).encode()
+    assert (failure.provider_message or "").isprintable() and (failure.retry_after or 0) >= 0
+
+
+def seeds(target):
+    if target is normalizer:
+        lines = (REPO / "fixtures/provider-errors.jsonl").read_bytes().splitlines()
+        return [json.loads(line)["body"].encode() for line in lines]
+    scripts = [Script(dialect).text("a", "b").tool_call("f", {"a": 1}) for dialect in DIALECTS]
+    return PIECES if target is framer else [s.body for x in scripts for s in (x, x.error().crlf())]
+
+
+if __name__ == "__main__":
+    target = {"framer": framer, "inspector": inspector, "normalizer": normalizer}[sys.argv[1]]
+    with tempfile.TemporaryDirectory() as folder:
+        for number, seed in enumerate(seeds(target)):
+            Path(folder, str(number)).write_bytes(b"\x07" + seed)
+        atheris.Setup(
+            [sys.argv[0], folder, *sys.argv[2:]],
+            lambda data: target(sum(data[:1]) + 1, data[1:]),
+        )
+        atheris.Fuzz()
