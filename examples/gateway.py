@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 import httpx
 import uvicorn
 from starlette.applications import Starlette
+from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from sse_inspector import Policy, Upstream, guard
@@ -36,6 +37,8 @@ async def generate(request):
     names = ("content-type", "anthropic-version")
     headers = {name: request.headers[name] for name in names if name in request.headers}
     is_gemini = request.url.path.endswith(":streamGenerateContent")
+    if not is_gemini and (await request.json()).get("stream") is not True:
+        return JSONResponse({"error": {"message": "This gateway serves streams only."}}, 400)
     url = request.url.path + ("?alt=sse" if is_gemini else "")
     upstream = request.state.client.stream(
         "POST", url, headers=headers, content=await request.body()

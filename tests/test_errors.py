@@ -34,6 +34,10 @@ KEYS = [
     *(prefix + "C4nary" * 6 for prefix in ("gsk_", "xai-", "AIza", "hf_", "npm_", "ghp_", "csk-")),
     *("github_pat_" + "C4nary_" * 9, "AKIAC4NARYC4NARYC4NA", "eyJC4nary.eyJC4nary.C4nary"),
     *("Bearer C4nary", "basic QzRuC4nary==", "https://me:C4nary@host/", "/v1?x=1&key=C4nary"),
+    *("{'api-key': b'C4nary'}", '{"api-key":["C4nary"]}', "Authorization: Api-Key C4nary00"),
+    *("api_key=SecretStr('C4nary')", 'Bearer "C4nary"', "[(b'x-api-key', b'C4nary')]"),
+    *("/v1?a=1\\u0026key=C4nary", "OPENAI_KEY=C4nary", "API key 'C4nary' is not valid"),
+    *("Illegal header value b'C4nary\\n'", "Incorrect API key " + "C4nary" * 4),
     *('{"api_key": "a C4nary"}', "x-api-key: C4nary", "Incorrect API key provided: C4nary"),
 ]
 
@@ -226,7 +230,8 @@ def test_retry_after(source, seconds):
     [
         ("try again in 6m30s.", 390),
         ("Retry in 250ms", 0.25),
-        ("wait 2 minutes", 120),
+        ("wait 2 minutes and 5 seconds", 125),
+        ("Retry after: 30s", 30),
         ("retry in 3 steps", None),
     ],
 )

@@ -105,7 +105,8 @@ def test_a_busy_port_is_named(sse_server):
 def test_a_capture_can_be_given_faults():
     script = Script.load(REPO / "fixtures/completed.sse")
     assert script.cut(at=3).body == (REPO / "fixtures/cut.sse").read_bytes()
-    assert_stream(script.error("quota").body, outcome="failed", category="quota", text="Kettles ")
+    assert_stream(script.error("quota").body, category="quota", text="Kettles ")
+    assert Script.load(REPO / "fixtures/overloaded.http").body.startswith(b"event: message_start")
 
 
 @pytest.mark.parametrize(

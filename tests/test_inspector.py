@@ -79,6 +79,27 @@ RULES = {
     "deep nesting": (sse(HI, "[" * 200_000, DONE), SCHEMA),
     "text of no dialect": (sse("hello", "{"), ("unverified", None)),
     "a log of statuses": (sse({"n": 1}, {"status": 500, "message": "x"}), ("unverified", None)),
+    "an empty chunk settles no dialect": (
+        sse(chat(role="assistant"), response_end("incomplete", "incomplete"), DONE),
+        INCOMPLETE,
+    ),
+    "a reason with a suffix": (
+        sse(HI, chat("content_filter: PROHIBITED_CONTENT"), DONE),
+        INCOMPLETE,
+    ),
+    "an empty call reopens nothing": (sse(HI, chat("length"), call(""), DONE), INCOMPLETE),
+    "a vendor's code among chunks": (
+        sse(HI, {"code": "DataInspectionFailed", "message": "No"}, DONE),
+        ("failed", "content_filter"),
+    ),
+    "a success code among chunks": (sse(HI, {"code": 0, "message": "Success"}, DONE), COMPLETED),
+    "a failed run": (
+        sse(
+            {"object": "thread.run", "status": "failed", "last_error": {"code": "server_error"}},
+            DONE,
+        ),
+        ("failed", "server"),
+    ),
     "a poll is not chat": (sse({"choices": ["tea", "coffee"]}), ("unverified", None)),
 }
 
@@ -111,6 +132,11 @@ def test_an_exception_decides_only_an_open_stream(wire, exc, expected):
         (chat(reasoning_details=[{"data": "opaque"}]), False),
         ({"choices": [], "usage": {"prompt_tokens": 1}}, False),
         ({"type": "ping"}, False),
+        ({"type": "response.keep_alive"}, False),
+        ({}, False),
+        (chat(tool_calls=[{}]), False),
+        (chat(provider_specific_fields={"reasoning_content": "Hm"}), True),
+        ({"choices": [{"delta": {}, "text": "Hi"}]}, True),
         (chat(refusal="No"), True),
         (chat(audio={"data": "AAAA"}), True),
         (chat(images=[{"url": "x"}]), True),
@@ -141,6 +167,12 @@ def test_no_cut_before_the_end_is_a_success(dialect):
     cuts = list(every_cut(Script(dialect).text("A").tool_call("f", {"a": 1})))
     assert len(cuts) > 300
     assert {summary(verdict(cut.body)) for cut in cuts} == {CUT}
+
+
+def test_a_recap_of_the_text_is_neither_repeated_nor_lost():
+    recap = {"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]}
+    assert_stream(sse(HI, recap), text="Hi")
+    assert_stream(sse(recap), text="Hi")
 
 
 def test_a_report_is_a_frozen_snapshot_and_finish_is_final():

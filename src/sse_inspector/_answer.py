@@ -24,6 +24,7 @@ _CUT_REASONS = frozenset(
             "malformed_response",
         ),
         *("unexpected_tool_call", "too_many_tool_calls", "missing_thought_signature"),
+        *("function_call_filter", "max_length", "context_length_exceeded", "cancelled"),  # Gateways
         *("guardrail_intervened", "content_filtered", "malformed_tool_use"),  # Bedrock
         *("model_length", "sensitive", "repetition"),  # Mistral, Zhipu, vLLM
         *("error_toxic", "error_limit", "token_limit", "time_limit"),  # Cohere, watsonx
@@ -32,6 +33,7 @@ _CUT_REASONS = frozenset(
 _FAILED_REASONS = {
     "error": Category.SERVER,  # OpenRouter, Mistral, Cohere
     "abort": Category.SERVER,  # vLLM, SGLang
+    **dict.fromkeys(("aborted", "failed", "server_error"), Category.SERVER),  # Gateways
     "network_error": Category.UPSTREAM,  # Zhipu
     "insufficient_system_resource": Category.UPSTREAM,  # DeepSeek
     "timeout": Category.UPSTREAM,  # Cohere
@@ -40,6 +42,10 @@ _FAILED_REASONS = {
 _MAX_CHOICES = 1024  # Later ones share a bit, which keeps memory flat.
 _MAX_OPEN_CALLS = 64
 _STRUCTURE = re.compile(r'\\[\s\S]?|["{}\[\]]')
+
+
+def _key(reason: str) -> str:
+    return reason.partition(":")[0].lower()  # Gemini's chat API sends "content_filter: SAFETY".
 
 
 class Answer:
@@ -77,7 +83,7 @@ class Answer:
         bit = 1 << min(meaning.choice, _MAX_CHOICES) if meaning.choice else 1
         if meaning.choice is not None:
             self._opened |= bit
-        if meaning.text or meaning.output or meaning.tool_call:
+        if meaning.text or meaning.output or meaning.tool_call or meaning.recap:
             self.has_output = True
             self._opened |= bit
             self._finished &= ~bit
@@ -85,7 +91,7 @@ class Answer:
             if not self._finished:
                 self.finish_reason = None
         failed = None
-        if meaning.finish_reason and (reason := meaning.finish_reason.lower()) not in _NO_REASON:
+        if meaning.finish_reason and (reason := _key(meaning.finish_reason)) not in _NO_REASON:
             failed = _FAILED_REASONS.get(reason)
             if failed or not self._cut:  # A gateway's own "stop" must not hide a "length".
                 self.finish_reason = label(meaning.finish_reason, 64)

@@ -21,7 +21,7 @@ STRAY = ""  # The name of a pseudo-event that holds lines which are no SSE field
 
 Chunk = bytes | bytearray | memoryview | str
 
-_BOM = b"\xef\xbb\xbf"
+BOM = b"\xef\xbb\xbf"
 _COMMENT_LINES = re.compile(rb"(?:\xef\xbb\xbf(?=:))?(?::[^\r\n]*+[\r\n]|[\r\n])*+")
 _LONG = 4096
 _MANY_LINES = 1024 * 1024
@@ -177,7 +177,7 @@ class Framer:
 
     def _parse(self, wire: bytes) -> list[Event]:
         if not self._head:
-            wire, self._head = wire.removeprefix(_BOM), b"data: "
+            wire, self._head = wire.removeprefix(BOM), b"data: "
         lines: Iterable[str]
         if len(wire) > _MANY_LINES:  # A list of them could take ten times the memory.
             reader = io.TextIOWrapper(io.BytesIO(wire), "utf-8", "replace")

@@ -10,12 +10,12 @@ from ._errors.envelopes import MAX_BODY_BYTES, carries_error, is_bare_error
 from ._errors.failure import Category, Failure, stream_failure
 from ._errors.headers import pick, request_id_in
 from ._errors.normalize import normalize
-from ._framing import MAX_EVENT_BYTES, STRAY, Chunk, Event, EventTooLarge, WireFramer, to_bytes
+from ._framing import BOM, MAX_EVENT_BYTES, STRAY, Chunk, Event, EventTooLarge, WireFramer, to_bytes
 from ._json import DECODE_ERRORS, NOT_JSON, as_text, load
 from ._options import check_count
 from ._report import Outcome, Report
 from .dialects import Dialect, Meaning
-from .dialects._base import NOTHING
+from .dialects._base import NOTHING, Payload
 from .dialects._registry import detect, resolve
 
 _KEEP_ALIVES = frozenset(
@@ -26,7 +26,7 @@ _KEEP_ALIVES = frozenset(
 OPEN = Outcome.OPEN  # Looking a member up costs as much as a call.
 _ERROR_NAMES = frozenset(("error", "Error", "ERROR"))
 SPECIAL_NAMES = _KEEP_ALIVES | _ERROR_NAMES | {STRAY}
-_FIELD_NAMES = (b"data", b"event", b"id", b"retry", b"\xef\xbb\xbf")
+_FIELD_NAMES = (b"data", b"event", b"id", b"retry", BOM)
 _OUTCOME_OF_EXCEPTION = {
     Category.ABORTED: Outcome.ABORTED,
     **dict.fromkeys(
@@ -43,6 +43,13 @@ class InspectOptions(TypedDict, total=False):
     include_provider_message: bool
 
 
+def check_options(options: InspectOptions) -> None:
+    """Fail at once on options that a driver would pass on only later."""
+    if unknown := options.keys() - InspectOptions.__annotations__.keys():
+        raise TypeError(f"{min(unknown)} is not an option here; replay and timers go in a Policy")
+    Inspector(**options)
+
+
 class Inspector:
     """Tell whether a stream really finished. No bytes make it raise, and it keeps no output.
 
@@ -55,7 +62,7 @@ class Inspector:
     __slots__ = (
         *("_answer", "_body", "_bytes", "_dialect", "_events", "_failure", "_foreign", "_framer"),
         *("_headers", "_idle_events", "_outcome", "_quotes", "_saw_done", "_sealed", "_sink"),
-        *("_skim", "_status", "_stopped", "_strays", "_wants_text"),
+        *("_skim", "_status", "_stopped", "_strays", "_wants_text", "_is_given"),
     )
 
     def __init__(
@@ -70,6 +77,7 @@ class Inspector:
         if status != 200:
             check_count("status", status, 100, 999)
         self._dialect = None if dialect is None else resolve(dialect)
+        self._is_given = dialect is not None
         self._framer = WireFramer(max_event_bytes=max_event_bytes)
         self._answer = Answer()
         self._status, self._headers, self._quotes = status, headers, include_provider_message
@@ -124,7 +132,7 @@ class Inspector:
             and _opens_an_event(events[-1].data.strip().encode())
         ):
             events.pop()  # Half a field's name. Bedrock puts `event` after `data`.
-        if not events and framer.tail.lstrip(b"\xef\xbb\xbf").startswith(b":"):
+        if not events and framer.tail.lstrip(BOM).startswith(b":"):
             framer.close_tail(b"")  # An unfinished comment is no part of an event.
         elif events and all(map(self._is_whole, events)):
             framer.close_tail(framer.missing_end())
@@ -212,17 +220,15 @@ class Inspector:
     def _read_data(self, name: str, data: str) -> str | None:
         payload = load(data)
         is_error = name in _ERROR_NAMES or carries_error(payload)
+        is_first = self._dialect is None and not self._foreign
         dialect = self._dialect
-        is_first = dialect is None and not self._foreign
         meanings: list[Meaning] = []
         if type(payload) is dict:
-            if not is_error and as_text(payload.get("type")) in _KEEP_ALIVES:
+            if not is_error and _is_keep_alive(name, payload):
                 return None
-            dialect = dialect or detect(name, payload)
-            if dialect is not None:
-                meanings = list(dialect.read(name, payload))
-            if not meanings and (dialect or is_first):
-                is_error = is_error or is_bare_error(payload)
+            dialect, meanings = self._interpret(name, payload)
+            if not (meanings or is_error) and (dialect or is_first):
+                is_error = is_bare_error(payload, out_of_place=not is_first)
             if dialect is None and "jsonrpc" in payload:
                 self._foreign = True
         elif payload is NOT_JSON and not is_error:
@@ -234,11 +240,19 @@ class Inspector:
         if is_error:
             self._provider_error(data if payload is NOT_JSON else payload)
         else:
-            self._dialect = dialect
-            self._foreign = dialect is None
+            self._dialect, self._foreign = dialect, dialect is None
             if not meanings:  # What we cannot read may be output.
                 self._answer.has_output = True
         return self._apply(meanings, is_error)
+
+    def _interpret(self, name: str, payload: Payload) -> tuple[Dialect | None, list[Meaning]]:
+        dialect = self._dialect
+        meanings = list(dialect.read(name, payload)) if dialect else []
+        # A gateway may open with an empty chunk of another dialect, so only output settles it.
+        undecided = dialect is None or not (self._is_given or self._answer.has_output)
+        if not meanings and undecided and (found := detect(name, payload)):
+            return found, list(found.read(name, payload))
+        return dialect, meanings
 
     def _apply(self, meanings: Iterable[Meaning], is_error: bool) -> str | None:
         answer, text = self._answer, ""
@@ -247,7 +261,7 @@ class Inspector:
             if meaning is NOTHING:
                 continue
             if not meaning.choice:
-                text += meaning.text
+                text += meaning.text or ("" if answer.has_output else meaning.recap)
             if ended:  # The verdict stands, but a replay would still repeat this.
                 answer.has_output |= bool(meaning.text or meaning.output or meaning.tool_call)
                 answer.add_details(meaning)
@@ -302,7 +316,7 @@ class Inspector:
         """Give the verdict. `failure` is why the bytes stopped; None is a clean EOF."""
         tail = self._framer.tail
         if self._outcome is OPEN and 200 <= self._status < 300:
-            opening = bytes(tail[:MAX_BODY_BYTES]).removeprefix(b"\xef\xbb\xbf").strip()
+            opening = bytes(tail[:MAX_BODY_BYTES]).removeprefix(BOM).strip()
             if not self._events and not _opens_an_event(opening):
                 self._body += opening
             if not self._events and self._body.strip() and failure is None:
@@ -370,6 +384,11 @@ class Inspector:
             if failure is not None and failure.request_id is None:
                 failure = replace(failure, request_id=self._request_id())
             self._outcome, self._failure, self._skim = outcome, failure, None
+
+
+def _is_keep_alive(name: str, payload: Payload) -> bool:
+    kind = as_text(payload.get("type")) or name  # OpenRouter sends "response.keep_alive".
+    return kind.rpartition(".")[2] in _KEEP_ALIVES or (not payload and name == "message")
 
 
 def _error_in_stray(text: str) -> object:

@@ -83,7 +83,9 @@ def decide_retry(
         failure = report_or_failure
     else:
         kind = type(report_or_failure).__name__
-        raise TypeError(f"expected a Report or a Failure, not {kind}: pass it to normalize() first")
+        raise TypeError(
+            f"expected a Report or a Failure, not {kind}: use report_of() or normalize()"
+        )
     if failure is None:
         return Decision(Action.DO_NOT_RETRY, Reason.NO_FAILURE)
 

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Unpack
 
 from ._framing import Event
-from ._inspector import InspectOptions, Inspector
+from ._inspector import InspectOptions, check_options
 from ._options import check_type
 from ._report import Report, StreamFailed
 from ._retry import DEFAULT_POLICY, Policy
@@ -77,7 +77,7 @@ async def retrying(
         raise TypeError("open_source must be a function that opens the source anew")
     check_type("policy", policy, Policy)
     check_callback(on_report)
-    Inspector(**options)  # Bad options fail before anything is sent.
+    check_options(options)
     attempts = Attempts(policy, on_report)
 
     async def attempt() -> AsyncReader | None:

@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from time import monotonic
 from typing import Any
 
+from .._capture import UnreadableCapture, read_capture
 from .._errors.failure import evidence_of
 from .._errors.redaction import printable
 from .._framing import Event
@@ -15,7 +16,6 @@ from .._inspector import Inspector
 from .._report import Action, Outcome, Reason, Report
 from .._retry import Policy, decide_retry
 from .._timeline import describe
-from .capture import UnreadableCapture, read_capture
 from .main import complain
 
 _IF_HARMLESS = Policy(replay="safe", jitter="none")

@@ -29,6 +29,7 @@ def carries_error(payload: Any) -> bool:
         ("error" in payload and is_set(payload["error"]))
         or get("type") in ("error", "response.error")
         or get("object") == "error"  # vLLM, SGLang, Mistral
+        or (get("object") == "thread.run" and get("status") == "failed")  # OpenAI Assistants
         or get("event_type") == "error"  # Gemini Interactions
         or ("data" in payload and is_set(as_object(payload["data"]).get("error")))
         or ("response" in payload and is_set(as_object(payload["response"]).get("error")))
@@ -43,13 +44,22 @@ def is_set(error: object) -> bool:
     return any(error.values()) if type(error) is dict else bool(error)
 
 
-def is_bare_error(payload: dict[str, Any]) -> bool:
-    """Whether this is an error with no wrapper at all: a message beside an error status."""
-    if payload.get("error_msg"):  # Baidu
-        return True
-    return type(payload.get("message") or payload.get("detail")) is str and any(
-        error_status(payload.get(key)) for key in ("code", "status", "status_code", "statusCode")
-    )
+def is_bare_error(payload: dict[str, Any], *, out_of_place: bool = False) -> bool:
+    """Whether this is an error with no wrapper at all: a message beside an error status.
+
+    Where the event is `out_of_place` in a known dialect, any code that is not success will do.
+    """
+    if payload.get("error_msg") or (payload.get("success") is False and payload.get("errors")):
+        return True  # Baidu, Cloudflare
+    if type(payload.get("message") or payload.get("msg") or payload.get("detail")) is not str:
+        return False
+    code = payload.get("code") or payload.get("error_code")
+    if out_of_place and "type" not in payload:
+        succeeded = str(code).lower() in ("none", "0", "200", "ok", "success")
+        if not succeeded or payload.keys() == {"detail"}:
+            return True
+    statuses = (code, *map(payload.get, ("status", "status_code", "statusCode")))
+    return any(map(error_status, statuses))
 
 
 def error_status(value: object) -> int | None:
@@ -187,7 +197,10 @@ _FIELDS: dict[str, Callable[[Evidence, Any], object]] = {
         # `raw` is OpenRouter's copy of the provider's own body.
         (Evidence._on_message, "error message detail details raw msg title errorText Message"),
         (Evidence._on_message, "error_message error_msg error_description errorMessage status_msg"),
-        (Evidence._on_wrapper, "errors innererror inner_error metadata violations Error"),
+        (
+            Evidence._on_wrapper,
+            "errors innererror inner_error last_error metadata violations Error",
+        ),
         (Evidence._on_object, "data response interaction base_resp x_groq Output headers"),
         (Evidence._on_code, "code error_code Code"),
         (Evidence._on_type, "type error_type __type"),

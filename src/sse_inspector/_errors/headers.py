@@ -26,7 +26,8 @@ _EVIDENCE = frozenset(
 _NUMBER = re.compile(r"-?\d{1,18}(?:\.\d{1,18})?", re.ASCII)
 _SPAN = r"(\d{1,9}(?:\.\d{1,12})?) ?(ms|millis|s(?:ec|\b)|m(?:in|(?![a-z]))|h(?:our|r|(?![a-z])))"
 _DELAY = re.compile(
-    rf"(?:again|retry|wait|resets?|available)(?: in| after| for|-after:)? ~?((?:{_SPAN}[a-z]* ?)+)"
+    r"(?:again|retry|wait|resets?|available)(?: in|[ -]after:?| for)? ~?"
+    rf"((?:{_SPAN}[a-z]*(?: and)? ?)+)"
 )
 _UNITS = {"ms": 0.001, "millis": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60}
 

@@ -78,6 +78,7 @@ def normalize(
     if "x-amzn-errortype" in picked:  # Bedrock names the error in a header.
         evidence.read({"type": picked["x-amzn-errortype"].partition(":")[0]})
     text = "\n".join(evidence.messages)[:_MAX_PHRASE_TEXT].lower()
+    text = text.partition("'input': ")[0]  # There pydantic begins to quote the prompt.
     category = category or classify(status, evidence.labels, text)
 
     delay = seconds(retry_after)

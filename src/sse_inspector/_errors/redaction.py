@@ -13,10 +13,11 @@ MASK = "[REDACTED]"
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 _KEY_SHAPES = (
     # OpenAI, Anthropic, OpenRouter, DeepSeek, LiteLLM, Groq, Cerebras, xAI, Perplexity, NVIDIA.
-    _WORD_START + r"(?:[gc]?sk[-_]|[pr]k[-_]|xai-|pplx-|nvapi-)[\w*-]{8,}",
+    _WORD_START + r"(?:[gc]?sk[-_]|[pr]k[-_]|xai-|pplx-|nvapi-|tvly-)[\w*-]{8,}",
     r"sk-(?:proj-|ant-|or-|svcacct-|admin-|[A-Za-z0-9]{20})[\w-]*",
-    # Hugging Face, Replicate, Fireworks, Together, npm, GitHub, GitLab, Slack.
-    _WORD_START + r"(?:hf_|r8_|fw_|npm_)[A-Za-z0-9]{12}[\w-]*",
+    # Hugging Face, Replicate, Fireworks, npm, Vercel, Jina, Databricks.
+    _WORD_START + r"(?:hf_|r8_|fw_|npm_|vck_|jina_|dapi)[A-Za-z0-9]{12}[\w-]*",
+    # Together, GitHub, GitLab, Slack; and long keys that are glued to a word.
     r"(?:tgp_v1_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|(?:gsk|npm|hf)_(?=[^\W_]{20}))[\w-]{8,}",
     r"AIza[\w-]{10,}|(?:ya29|AQ)\.[\w.-]{20,}",  # Google
     r"A[KS]IA[A-Z0-9]{16,}|(?:ABSK|bedrock-api-key-)[\w+/=]{20,}",  # AWS
@@ -24,24 +25,30 @@ _KEY_SHAPES = (
     r"(?<=://)[^\s/]*(?=@)",  # URL userinfo
 )
 _NAMES = (
-    r"api[-_ ]?key|(?:access|secret|private|subscription)[-_]?key|token|secret|passw(?:or)?d"
-    r"|authorization|signature|credentials?"
+    r"api[-_ ]?keys?|(?:access|secret|private|subscription)[-_]?key|(?-i:_KEY)|token|secret"
+    r"|passw(?:or)?d|authorization|signature|credentials?"
+)
+_QUOTE = r"""(?:\[?(?:b|\w{1,12}\()?\\?["'])"""  # Also as in b'…', ["…"] and SecretStr('…').
+_LABELS = (
+    r"bearer(?:\s{1,8}|%20)",
+    r"basic\s{1,8}(?-i:(?![a-z]{1,14}\b(?![=+/])))",  # Not "a basic plan".
+    r"(?:[?&;]|\\u0026)(?:key|sig|auth|code|pwd)=",
+    r"authorization: {0,4}[a-z-]{3,16} (?=\S{8})",  # Any scheme.
+    rf"""(?:{_NAMES})(?: provided)?\\?["']?\s{{0,4}}(?:[:=]|%3D)\s{{0,4}}""",
+    rf"""(?:{_NAMES})["'], (?={_QUOTE})""",  # A pair of headers.
+    rf"(?:api[-_ ]?key|header value) (?={_QUOTE}|[\w-]{{20}})",
 )
 _LABELLED = (
-    r"(?i:(?P<keep>bearer(?:\s{1,8}|%20)"
-    r"|basic\s{1,8}(?-i:(?![a-z]{1,14}\b(?![=+/])))"  # Not "a basic plan".
-    r"|[?&](?:key|sig|auth|code|pwd)="
-    rf"|(?:{_NAMES})(?: provided)?\\?[\"']?\s{{0,4}}(?:[:=]|%3D)\s{{0,4}}\\?[\"']?"
-    r"(?:(?:bearer|basic|token)\s{1,8})?))"
+    rf"(?i:(?P<keep>(?:{'|'.join(_LABELS)}){_QUOTE}?(?:(?:bearer|basic|token)\s{{1,8}})?))"
     r"(?:(?<=[\"'])[^\"'\\\n]+|[^\s\"'\\&,;]+)"
 )
 _SECRET_NAME = re.compile(
-    r"(?:key|token|auth|jwt|sig|pwd|pass)$|secret|passw|passphrase|authorization|cookie"
+    r"(?:keys?|token|auth|jwt|sig|pwd|pass)$|secret|passw|passphrase|authorization|cookie"
     r"|credential|signature|apikey|bearer"
 )
 # Most codes, ids and field names are one of these. None can hold a key, so they need no search.
 _HARMLESS = re.compile(
-    r"(?:(?!(?:[gc]?sk|[pr]k|hf|fw|npm|gh.|github)_)[a-z]{1,19}+(?:_|\Z)){0,8}"
+    r"(?:(?!(?:[gc]?sk|[pr]k|hf|fw|npm|vck|jina|gh.|github)_|dapi)[a-z]{1,19}+(?:_|\Z)){0,8}"
     r"|(?:[A-Z]{1,15}+(?:_|\Z)){1,8}|(?:[A-Z][a-z]{2,15} ?){1,8}|[0-9a-f-]{1,40}"
     r"|req_(?!.*(?:A[KS]IA|AIza|ABSK|eyJ))[A-Za-z0-9]{1,32}"
 ).fullmatch

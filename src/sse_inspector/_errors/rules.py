@@ -23,11 +23,11 @@ def _phrase(category: C, word: str, pattern: str = "", only: Statuses | None = N
 
 _ERRORS = frozenset((None, *range(400, 600)))
 _NOT_429 = _ERRORS - {429}
-_NOT_401 = _ERRORS - {401}
+_NOT_BUSY = _NOT_429 - {408, 503, 504, 529}  # For phrases too loose to overrule these statuses.
 _THROTTLED = frozenset((None, 429))
 _FAULTS = frozenset((None, 500, 501, 502))  # What a gateway says when it wraps any other error.
 NEVER_TRANSIENT = frozenset((401, 402, 413))
-VAGUE = frozenset((None, 500, 501, 502, 498))
+VAGUE = frozenset((None, 500, 501, 502, 424, 498, 499))
 
 STATUS_CLASSES = {3: C.ENDPOINT, 4: C.VALIDATION, 5: C.SERVER}
 STATUSES = {
@@ -80,6 +80,7 @@ SPECIFIC_CODES = _codes(
     (C.CONTENT_FILTER, "data_inspection_failed refusal"),  # DashScope, OpenRouter
     (C.NOT_FOUND, "model_not_found DeploymentNotFound unknown_model"),  # OpenAI, Azure
     (C.NOT_FOUND, "model_decommissioned invalid_model"),  # Groq, Mistral
+    (C.NOT_FOUND, "model_not_available"),  # Together
     (C.NOT_FOUND, "previous_response_not_found"),  # OpenAI
     (C.NOT_FOUND, "ResourceNotFoundException"),  # Bedrock
     (C.ENDPOINT, "unknown_url UnknownOperationException"),  # OpenAI, Bedrock
@@ -95,73 +96,109 @@ SPECIFIC_CODES = _codes(
     (C.SERVER, "ModelStreamErrorException"),  # Bedrock
 )
 
-_OVER = r"(?:exceed|too (?:long|large|many|big)|(?:larger|longer|greater|more) than|overflow)"
-_SPENT = r"(?:exceed|exhaust|reach|insufficient|not enough|too low|depleted|used up|ru?a?n out)"
+_OVER = (
+    r"(?:exceed|too (?:long|large|many|big)|overflow"
+    r"|(?:larger|longer|greater|more) than(?! or))"
+)
+_SPENT = r"(?:exceed|exhaust|reached|insufficient|not enough|too low|depleted|used up|r[au]n out|overdue)"
+_NEAR = r"(?: [\w'$.]+){0,4} "  # Within four words, and within one clause.
 _ABSENT = (
     r"(?:not (?:be )?found|not exist|n't exist|decommissioned|retired|no longer (?:available|supp)"
     r"|(?:has been|was) (?:deprecated|removed))"
 )
 _KEY = r"api[-_ ]?(?:key|token)"
+_WINDOW = r"\bcontext[ -]?(?:length|window|size|limit)"
 _RESOURCE = (
-    r"\b(?:models?|file|batch|deployment|engine|response|thread|assistant|run|item|entity"
-    r"|store|conversation|container|job|project|cache\w*|endpoints|function|agent|session)\b"
+    r"\b(?:models?|file|batch|deployment|engine|thread|assistant|run|item|entity|store|job|project"
+    r"|conversation|container|cache\w*|endpoints|function|agent|session)\b"
 )
 
 # Each row is an idea, not one provider's sentence. The first match wins.
 PHRASES = (
     # One request is over the whole limit, so waiting cannot help (OpenAI, Groq).
     _phrase(C.PAYLOAD_TOO_LARGE, "request too large"),
+    # A filter (Azure, OpenAI, OpenRouter, Anthropic, Gemini, DeepSeek, DashScope, xAI, LiteLLM).
+    _phrase(
+        C.CONTENT_FILTER,
+        "content",
+        r"content ?(?:management |filtering |safety )?polic|content (?:exists risk|violates)"
+        r"|(?:inappropriate|unsafe|sensitive|prohibited|harmful) ?content|content for safety"
+        r"|(?:blocked|flagged|rejected|triggered)~content (?:filter|moderation)",
+        _NOT_BUSY,
+    ),
+    _phrase(C.CONTENT_FILTER, "flagged", r"(?:was|been|is) flagged"),
+    _phrase(C.CONTENT_FILTER, "safety", r"(?:blocked|rejected)~safety|safety system", _NOT_BUSY),
+    _phrase(C.CONTENT_FILTER, "violat", r"violat~(?:guardrail|responsible ai|usage polic)"),
+    _phrase(C.CONTENT_FILTER, "new_sensitive"),  # MiniMax
     # A spent balance or budget (Anthropic, DeepSeek, Hugging Face, LiteLLM, OpenRouter, xAI).
     _phrase(
         C.QUOTA,
         "credit",
-        rf"{_SPENT}~credits?\b|credits?\b~{_SPENT}|(?:no|out of|n't have any|used all)~credits"
-        r"|requires more credits",
-        _NOT_401,
+        rf"{_SPENT}\w*{_NEAR}credits?\b|credits?{_NEAR}{_SPENT}|requires more credits"
+        rf"|\b(?:no|out of|have any|used all){_NEAR}credits(?! were)",
+        _ERRORS - {401},
     ),
-    _phrase(C.QUOTA, "balance", rf"(?:{_SPENT}|negative)~\bbalance\b|\bbalance\b~{_SPENT}"),
+    _phrase(
+        C.QUOTA, "balance", rf"(?:{_SPENT}|negative)\w*{_NEAR}balance\b|balance{_NEAR}{_SPENT}"
+    ),
     _phrase(C.QUOTA, "insufficient funds"),
     _phrase(
         C.QUOTA,
         "budget",
-        r"^(?![\s\S]*(?:thinking|reasoning|token|retry)[ _.]?budget|[\s\S]*budget[ _]tokens)"
+        r"^(?![\s\S]*(?:thinking|reasoning|token|retry|time)[ _.]?budget|[\s\S]*budget[ _]tokens)"
         rf"[\s\S]*?(?:budget~{_SPENT}|(?:{_SPENT}|over )~budget)",
+        _NOT_BUSY | {429},
     ),
     _phrase(C.QUOTA, "spend", r"spend(?:ing)?[ -](?:limit|cap)"),
-    _phrase(C.QUOTA, "usage limit", rf"{_SPENT}~usage limit|usage limit~{_SPENT}"),
-    _phrase(C.QUOTA, "billing", r"billing~(?:hard limit|not active|disabled|be enabled)"),
+    _phrase(C.QUOTA, "usage", rf"{_SPENT}~usage limit|usage limit~{_SPENT}|extra usage"),
+    _phrase(
+        C.QUOTA, "billing", r"billing~(?:hard limit|not active|disabled|be enabled)|enable billing"
+    ),
+    _phrase(C.QUOTA, "expired", r"(?:plan|package|subscription|trial) has expired"),  # Zhipu
     _phrase(C.QUOTA, "key limit exceeded", only={403}),  # OpenRouter
-    # A cap that lasts a day or more (Groq, OpenAI, OpenRouter, Cloudflare, Cohere).
+    # Of a limit that clears in moments and one that lasts a day or more, the first named counts
+    # (Groq, OpenAI, OpenRouter, Cerebras, Cloudflare, Cohere, Moonshot).
+    _phrase(
+        C.RATE_LIMIT, "min", r"^(?:(?!day|daily|month)[\s\S])*?(?:per[- _]|/ ?)min", _THROTTLED
+    ),
     _phrase(C.QUOTA, "day", r"per[- ]day|/ ?day", _THROTTLED),
-    _phrase(C.QUOTA, "ly ", r"(?:dai|week|month)ly~(?:limit|quota|allocation|allowance|cap\b)"),
+    _phrase(C.QUOTA, "pd ", r"\b[tr]pd\b", _THROTTLED),
+    _phrase(
+        C.QUOTA,
+        "ly ",
+        rf"(?:dai|week|month)ly{_NEAR}(?:limit|quota|allocation|allowance|cap\b)",
+        _NOT_BUSY | {429},
+    ),
     _phrase(C.QUOTA, "month", r"(?:per|/) ?month", _THROTTLED),
-    # A limit that clears in moments, whatever else the text says of quotas or tokens.
-    _phrase(C.RATE_LIMIT, "min", r"per[- _]min|/ ?min", _THROTTLED),
-    _phrase(C.RATE_LIMIT, "resource exhausted", only=_THROTTLED),  # Google
+    _phrase(C.QUOTA, "quota exhausted"),  # Google's code for a quota of hours.
+    _phrase(C.RATE_LIMIT, "resource exhausted", only=_THROTTLED),  # Google's for any other.
     _phrase(
         C.QUOTA,
         "quota",
-        r"exceeded your current quota|(?:insufficient|out of|no remaining)~quota"
-        r"|quota~(?:exhausted|used up|not enough)",
+        rf"exceeded your current quota|(?:insufficient|out of|no remaining){_NEAR}quota"
+        rf"|quota{_NEAR}(?:exhausted|used up|not enough)",
     ),
-    # A bad output limit is no overflow, though it is worded like one (Groq, Cohere, vLLM).
+    _phrase(C.QUOTA, "quota", rf"quota{_NEAR}{_SPENT}", {403}),  # watsonx
+    # A bad limit is no overflow, though it is worded like one (Groq, Cohere, vLLM, Gemini).
     _phrase(
         C.VALIDATION, "less than or equal", r"max[ _](?:\w+_)?tokens`? must be less", {400, 422}
     ),
     _phrase(C.VALIDATION, "truncate_prompt_tokens", only={400}),
+    _phrase(C.VALIDATION, "minimum input token", only={400}),
     # More input than the model takes.
     _phrase(
         C.CONTEXT_LENGTH,
         "context",
-        r"context[ _-]?(?:length|window|size|limit)|max(?:imum)? context|context overflow"
-        rf"|context (?:is )?{_OVER}",
+        rf"{_WINDOW}~(?:{_OVER}|\d|full|reached)|(?:{_OVER}|\bfit|reached|beyond)~{_WINDOW}"
+        rf"|max(?:imum)? context|context (?:is )?{_OVER}|context_length_exceeded",
         _NOT_429,
     ),
     _phrase(
         C.CONTEXT_LENGTH,
         "too l",
-        r"\b(?:prompt|inputs?|messages|conversation|tokens)\b(?![\[.'\"`])~too (?:long|large)",
-        _NOT_429 - {413},
+        r"\b(?:prompt|inputs?|messages|conversation|tokens)\b(?![\[.'\"`])"
+        r"~(?<!took )too (?:long|large)",
+        _NOT_BUSY - {413},
     ),
     _phrase(
         C.CONTEXT_LENGTH,
@@ -170,17 +207,20 @@ PHRASES = (
         rf"|\b(?:input|prompt)s?\b~{_OVER}~\btokens?\b|too many (?:\w+ )?tokens(?!, please wait)"
         r"|input token count|model token limit|tokens limit reached|tokens \+ `?max_new_tokens"
         r"|`inputs` must have less than",
-        _NOT_429,
+        _NOT_BUSY,
     ),
     _phrase(
         C.CONTEXT_LENGTH,
         "length",
-        rf"(?:prompt|input|sequence) length~{_OVER}|max(?:imum)? (?:prompt|input|model|sequence) "
-        r"length|range of input length|reduce the length of the (?:messages|prompt|input)",
+        rf"(?:prompt|input|sequence) length~{_OVER}|(?:prompt|input) exceeds~length"
+        r"|max(?:imum)? (?:prompt|input|model|sequence) length|range of input length"
+        r"|reduce the length of the (?:messages|prompt|input)",
         _NOT_429,
     ),
-    _phrase(C.CONTEXT_LENGTH, "max_", rf"{_OVER}~max_(?:model|seq)_len", _NOT_429),  # vLLM
-    _phrase(C.PAYLOAD_TOO_LARGE, "too large", r"(?:payload|entity|body) (?:is )?too large"),
+    _phrase(
+        C.CONTEXT_LENGTH, "_len", rf"(?:{_OVER}|less than)~max_(?:model|seq)_len", _NOT_429
+    ),  # vLLM
+    _phrase(C.PAYLOAD_TOO_LARGE, "too large", r"(?:payload|entity|request body) (?:is )?too large"),
     _phrase(C.PAYLOAD_TOO_LARGE, "payload size exceeds"),  # Gemini
     # A bad key under a status other than 401 (xAI, Gemini, Bedrock, Baseten).
     _phrase(
@@ -191,7 +231,12 @@ PHRASES = (
         r"|not found)",
     ),
     _phrase(C.AUTHENTICATION, "security token", r"security token~(?:invalid|expired)"),
-    _phrase(C.AUTHENTICATION, "authentic", r"authentication ?(?:fail|error)|not authenticated"),
+    _phrase(
+        C.AUTHENTICATION,
+        "authentic",
+        r"authentication ?(?:fail|error)|not authenticated",
+        _NOT_BUSY,
+    ),
     # An account or a region that is shut out (Anthropic, Gemini).
     _phrase(
         C.PERMISSION,
@@ -200,33 +245,28 @@ PHRASES = (
         {None, 400, 412, 429},
     ),
     _phrase(C.PERMISSION, "location is not supported"),
-    # A filter (Azure, OpenAI, OpenRouter, Anthropic, DeepSeek, DashScope, Moonshot, Zhipu).
-    _phrase(
-        C.CONTENT_FILTER,
-        "content",
-        r"content ?(?:management |filtering |safety )?polic|content exists risk"
-        r"|(?:inappropriate|unsafe|sensitive|prohibited|harmful) content"
-        r"|(?:blocked|flagged|rejected|triggered)~content (?:filter|moderation)",
-    ),
-    _phrase(C.CONTENT_FILTER, "new_sensitive"),  # MiniMax
-    _phrase(C.CONTENT_FILTER, "flagged", r"(?:was|been|is) flagged"),
-    _phrase(C.CONTENT_FILTER, "safety", r"(?:blocked|rejected)~safety|safety system"),
-    # No such route (LM Studio, Cloudflare, OpenAI, Express), or no such model or resource.
-    _phrase(C.ENDPOINT, "endpoint", r"(?:unexpected|unknown|no such) endpoint"),
+    # No such route (LM Studio, Cloudflare, OpenAI, Express, llama.cpp, Azure).
+    _phrase(C.ENDPOINT, "endpoint", r"(?:unexpected|unknown|no such) endpoint|endpoint not found"),
     _phrase(C.ENDPOINT, "route", r"no route for|route~not found"),
     _phrase(C.ENDPOINT, "url", r"(?:invalid|request(?:ed)?) url", {404}),
     _phrase(C.ENDPOINT, "cannot ", r"cannot (?:post|get) /"),
+    _phrase(C.ENDPOINT, "not found", r"^(?:file|resource) not found\.?(?:\n|$)", {404}),
+    # No such model; or a 404 that names anything but a page or a path.
     _phrase(
         C.NOT_FOUND,
         "model",
-        rf"\bmodels?\b~{_ABSENT}|(?:no such|unknown|invalid) model\b(?! (?:output|resp|param))"
-        r"|not a valid model|model identifier is invalid|(?:not|n't) find~model",
-        _NOT_401 - {402, 403, 429, 503},
+        rf"\bmodels?\b(?!'| returned)~{_ABSENT}|not a valid model|model identifier is invalid"
+        r"|(?:no such|unknown|invalid|unavailable) model\b(?! (?:output|resp|param))"
+        r"|(?:not|n't) find~model",
+        _NOT_BUSY - {401, 402, 403},
     ),
-    _phrase(
-        C.ENDPOINT, "file not found", r"^file not found$|^file not found\n", {404}
-    ),  # llama.cpp
     _phrase(C.NOT_FOUND, "", rf"(?<!/){_RESOURCE}|not exist|no such|no \w+ found", {404}),
+    _phrase(
+        C.NOT_FOUND,
+        "not found",
+        r"^(?![^\n]*\b(?:page|path|url|uri|404|error|api)\b)[a-z][^\n]* not found",
+        {404},
+    ),
     # Zhipu, DashScope and one-api answer in Chinese, and their numeric codes collide.
     _phrase(C.QUOTA, "余额不足"),  # The balance is too low.
     _phrase(C.QUOTA, "欠费"),  # In arrears.
@@ -235,7 +275,7 @@ PHRASES = (
     _phrase(C.CONTEXT_LENGTH, "超长"),  # Too long.
     _phrase(C.CONTENT_FILTER, "敏感内容"),  # Sensitive content.
     _phrase(C.NOT_FOUND, "模型不存在"),  # No such model.
-    _phrase(C.RATE_LIMIT, "过高", r"(?:并发数|频率)过高"),  # Concurrency or rate is too high.
+    _phrase(C.RATE_LIMIT, "过", r"(?:并发数|频率|访问量)过[高大]"),  # Too much traffic.
 )
 
 # For errors whose status is missing or says little. The first match wins.
@@ -245,8 +285,11 @@ VAGUE_PHRASES = (
     _phrase(C.RATE_LIMIT, "throttl"),
     _phrase(C.UPSTREAM, "overload"),
     _phrase(C.UPSTREAM, "capacity", r"(?:at|over|no|out of|insufficient) capacity|capacity exceed"),
+    # A server's fault under a 4xx (Bedrock, TGI, Gemini).
+    _phrase(C.SERVER, "error", r"unexpected error|server error", {424}),
+    _phrase(C.SERVER, "operation was cancelled", only={499}),
     # A bad request that a server reports as its own fault (llama.cpp, Ollama, OpenRouter).
-    _phrase(C.VALIDATION, "support", r"(?:is|are|does) not support|\bunsupported\b", _FAULTS),
+    _phrase(C.VALIDATION, "support", r"(?:is|are|does) not support|unsupported param", _FAULTS),
     _phrase(C.VALIDATION, "invalid", r"invalid ?(?:parameter|argument)", _FAULTS),
     _phrase(C.VALIDATION, "badrequesterror", only=_FAULTS),  # LiteLLM
 )
@@ -273,16 +316,21 @@ GENERIC_CODES = _codes(
 # The last resort, for bare text.
 LAST_PHRASES = (
     _phrase(C.TIMEOUT, "time", r"timed out|\btime-?out\b"),
+    _phrase(C.TIMEOUT, "deadline exceeded"),  # Go
     _phrase(C.UPSTREAM, "unavailable", r"(?:service|temporarily|currently) unavailable"),
     _phrase(C.UPSTREAM, "bad gateway"),
     _phrase(C.UPSTREAM, "busy", r"(?:server|service|system|model) (?:is )?(?:too )?busy"),
     _phrase(C.NETWORK, "connection", r"connection (?:was )?(?:reset|closed|lost|refused|error)"),
-    _phrase(C.SERVER, "error", r"internal (?:server )?error|server had an error"),
+    _phrase(
+        C.SERVER,
+        "error",
+        r"(?:internal|server) error|server had an error|error occurred while processing",
+    ),
     _phrase(C.AUTHENTICATION, "authorized", r"(?:un|not )authorized"),
     _phrase(C.QUOTA, "quota", rf"quota~{_SPENT}|{_SPENT}~quota"),
     _phrase(C.VALIDATION, "validation error"),  # TGI
     _phrase(
-        C.VALIDATION, "\ninvalid ", r"\ninvalid (?!upstream|response)"
+        C.VALIDATION, "\ninvalid ", r"\ninvalid (?!upstream|response|model output)"
     ),  # OpenAI's invalid_* codes
     _phrase(C.VALIDATION, "unknown parameter"),
 )

@@ -5,7 +5,7 @@ from typing import Any, Self, TypeVar, Unpack
 
 from .._errors.exceptions import causes
 from .._errors.headers import attribute
-from .._inspector import InspectOptions, Inspector
+from .._inspector import InspectOptions, check_options
 from .._options import check_header_text, check_type
 from .._report import Report, StreamFailed
 from .._retry import DEFAULT_POLICY, Policy
@@ -43,7 +43,7 @@ class GuardTransport(_AnyTransport):  # type: ignore[misc]
         check_type("observe", observe, bool)
         check_header_text("feature", feature)
         check_callback(on_report)
-        Inspector(**options)  # Bad options fail now, not at the first request.
+        check_options(options)
         pinned = tuple(upstreams)
         for upstream in pinned:
             check_type("each of upstreams", upstream, Upstream)

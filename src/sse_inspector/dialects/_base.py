@@ -32,6 +32,8 @@ class Meaning(msgspec.Struct, frozen=True, gc=False):
     """The provider cut the answer, whatever the finish reason says."""
     error: object = None
     """An error envelope, for `normalize`."""
+    recap: str = ""
+    """The whole text again. It is handed on only if no output came before it."""
     arguments: tuple[tuple[int, str], ...] = ()
     """Pieces of JSON arguments by call number, in a dialect that `[DONE]` can end."""
 
@@ -58,7 +60,6 @@ class Dialect(msgspec.Struct, frozen=True, kw_only=True):
 
 
 NOTHING = Meaning()
-OUTPUT = Meaning(output=True)
 TOOL_CALL = Meaning(tool_call=True)
 
 

@@ -1,7 +1,7 @@
 """OpenAI Chat Completions and legacy completions, and the many APIs that copy them."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -11,14 +11,15 @@ from .._report import Usage
 from ._base import Count, Dialect, Meaning, Payload, Routine, usage_in
 
 # Providers keep inventing names for reasoning and media, so text or a list under any name but
-# these is output. `content` and the last two are looked into.
+# these is output. The last four are looked into.
 _NOT_OUTPUT = frozenset(
     (
         *("role", "name", "id", "type", "channel", "phase", "token_ids", "finish_reason"),
         *("annotations", "citations", "signature", "reasoning_signature", "reasoning_opaque"),
-        *("content", "reasoning_details", "thinking_blocks"),
+        *("content", "tool_calls", "reasoning_details", "thinking_blocks"),
     )
 )
+_NESTED_OUTPUT = ("data", "transcript", "content", "text", "url", "reasoning_content", "reasoning")
 
 
 def _claims(name: str, payload: Payload) -> bool:
@@ -42,6 +43,8 @@ def _read(name: str, payload: Payload) -> Iterator[Meaning]:
 
 def _read_choice(choice: Payload) -> Meaning:
     delta = choice.get("delta")
+    reason = as_text(choice.get("finish_reason"))
+    is_recap = bool(reason) and type(delta) is not dict and "message" in choice
     if type(delta) is not dict:
         delta = as_object(choice.get("message")) or {"content": choice.get("text") or delta}
     content = delta.get("content")
@@ -49,18 +52,25 @@ def _read_choice(choice: Payload) -> Meaning:
         text = "".join(as_text(part.get("text")) for part in as_objects(content))
     else:
         text = as_text(content)
-    calls = as_objects(delta.get("tool_calls"))
+    listed = delta.get("tool_calls")
+    calls = list(filter(_is_call, as_objects([listed] if type(listed) is dict else listed)))
     if is_set(delta.get("function_call")):
         calls.append({"function": delta["function_call"]})
     return Meaning(
-        text=text,
-        output=not text and (bool(content) or _has_other_output(delta)),
+        text="" if is_recap else text,
+        recap=text if is_recap else "",
+        output=not text and (bool(content or choice.get("text")) or _has_other_output(delta)),
         tool_call=bool(calls or delta.get("executed_tools")),  # Groq runs tools itself.
-        finish_reason=as_text(choice.get("finish_reason")),
+        finish_reason=reason,
         choice=as_count(choice.get("index")) or 0,
         error={"error": choice["error"]} if is_set(choice.get("error")) else None,  # OpenRouter
         arguments=tuple(map(_arguments, calls)),
     )
+
+
+def _is_call(call: Payload) -> bool:
+    """Some servers pad other chunks with a call that has nothing in it."""
+    return any(is_set(value) for key, value in call.items() if key not in ("index", "type"))
 
 
 def _arguments(call: Payload) -> tuple[int, str]:
@@ -77,7 +87,7 @@ def _has_other_output(delta: Payload) -> bool:
             if any(part.get(name) for part in parts for name in ("text", "summary", "thinking")):
                 return True
         elif type(value) is dict:
-            if any(value.get(name) for name in ("data", "transcript", "content", "text", "url")):
+            if any(value.get(name) for name in _NESTED_OUTPUT):
                 return True
         elif key not in _NOT_OUTPUT and type(value) in (str, list):
             return True
@@ -85,7 +95,7 @@ def _has_other_output(delta: Payload) -> bool:
 
 
 class _Function(msgspec.Struct, gc=False):
-    arguments: str = ""
+    arguments: Annotated[str, msgspec.Meta(min_length=1)]
 
 
 class _Call(msgspec.Struct, gc=False):

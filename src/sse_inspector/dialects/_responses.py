@@ -28,6 +28,8 @@ def _read(name: str, payload: Payload) -> Iterator[Meaning]:
         return
     if kind == "output_text.delta":
         yield Meaning(text=as_text(payload.get("delta")))
+    elif kind == "output_text.done":
+        yield Meaning(recap=as_text(payload.get("text")))
     elif kind in _ENDS:
         yield from _read_end(kind, as_object(payload.get("response")))
     elif subject in _LIFECYCLE or step.startswith("annotation"):

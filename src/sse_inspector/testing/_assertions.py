@@ -18,7 +18,7 @@ _SHOWN = 30
 def assert_stream(
     source: object,
     *,
-    outcome: str = "completed",
+    outcome: str | None = None,
     category: str | None = None,
     text: str | None = None,
     **fields: object,
@@ -26,7 +26,8 @@ def assert_stream(
     """Assert how a stream ended, and return its report. A failure shows the events.
 
     `source` is bytes, an iterable of chunks, or a response that is blocking or already read.
-    `text` is the whole answer; `fields` are any others of the report, such as `has_tool_call`.
+    `outcome` is "completed" unless it or a `category` is given. `text` is the whole answer;
+    `fields` are any others of the report, such as `has_tool_call`.
     """
     __tracebackhide__ = True
     if unknown := fields.keys() - set(Report.__struct_fields__):
@@ -53,6 +54,7 @@ def assert_stream(
     found = {name: getattr(report, name) for name in fields}
     found |= {"outcome": str(report.outcome), "text": answer}
     found["category"] = report.failure and str(report.failure.category)
+    outcome = outcome or (None if category else "completed")
     named = {"outcome": outcome, "category": category, "text": text}
     wanted = {name: value for name, value in named.items() if value is not None} | fields
     wrong = [f"{k} is {found[k]!r}, not {v!r}" for k, v in wanted.items() if found[k] != v]

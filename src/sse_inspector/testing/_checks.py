@@ -48,7 +48,7 @@ class Sight:
 
     def __str__(self) -> str:
         if self.status is None:
-            return "a dropped connection" if self.aborted else "no response in time"
+            return "no response in time" if self.timed_out else "a refused or dropped connection"
         report, failure = self.report, self.report.failure
         if self.status >= 300:
             delay = parse_retry_after(self.headers)

@@ -6,10 +6,12 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
+from io import BytesIO
 from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from .._capture import UnreadableCapture, read_capture
 from .._framing import MAX_EVENT_BYTES, blocks, to_bytes
 from .._inspector import Inspector
 from .._options import check_count, check_header_text, check_seconds, check_type
@@ -57,8 +59,15 @@ class Script:
 
     @classmethod
     def load(cls, capture: bytes | str | os.PathLike[str]) -> Self:
-        """A recorded stream, from its bytes or from a file."""
-        wire = capture if isinstance(capture, bytes) else Path(capture).read_bytes()
+        """A recorded response, from bytes or a file. Of `curl -i` headers it keeps the status."""
+        saved = capture if isinstance(capture, bytes) else Path(capture).read_bytes()
+        try:
+            status, _, chunks = read_capture(BytesIO(saved))
+        except UnreadableCapture as problem:
+            raise ValueError(f"the capture {problem}") from None
+        wire = b"".join(chunks)
+        if status != 200:
+            return cls.status(status, wire)
         inspector = Inspector()
         inspector.feed(wire)
         return cls(inspector.report.dialect or "chat")._with(_draft=None, _wire=wire)

@@ -16,8 +16,8 @@ _NOT_UTF8_TEXT = (
 )
 
 
-class UnreadableCapture(Exception):
-    pass
+class UnreadableCapture(ValueError):
+    """Its text continues a sentence that begins with the file's name."""
 
 
 def read_capture(file: BufferedIOBase) -> tuple[int, list[tuple[bytes, bytes]], Iterator[bytes]]:
@@ -53,9 +53,7 @@ def _check_is_text(start: bytes) -> None:
     for marks, problem in _NOT_UTF8_TEXT:
         if start.startswith(marks):
             raise UnreadableCapture(problem)
-    if start.lstrip(b"\xef\xbb\xbf\r\n").startswith(
-        (b"data:", b"event:", b"id:", b"retry:", b": ")
-    ):
+    if _opening(start).startswith((b"data:", b"event:", b"id:", b"retry:", b": ")):
         return
     sample = start[:512]
     if b"\0" in sample or sample.decode("utf-8", "replace").count("\ufffd") > 8 + len(sample) // 8:
