@@ -51,6 +51,17 @@ async def test_closing_a_filter_closes_its_source(name):
     assert source.ag_frame is None
 
 
+async def test_a_bug_in_a_source_can_be_found(caplog):
+    async def buggy():
+        yield ANSWER.cut().body
+        raise NameError(KEY)
+
+    with pytest.raises(StreamFailed, match="NameError"):
+        await collect(filters.text(buggy()))
+    assert "in buggy" in caplog.text
+    assert KEY not in caplog.text
+
+
 async def test_retrying_delivers_one_attempt(http, sse_transport):
     transport, reports = sse_transport(EARLY, Script.status(503), ANSWER.stall(at=1), ANSWER), []
     client = http.AsyncClient(transport=transport)
@@ -80,7 +91,14 @@ def faulty_bodies(draw, dialect):
     answer = Script(dialect).text("One ", "two.")
     at = draw(st.integers(0, len(Framer().feed(answer.body))))
     cut = answer.cut(byte=draw(st.integers(0, len(answer.body))))
-    faults = [answer, cut, answer.error(at=at, message=KEY, done=True), answer.malformed(at=at)]
+    in_comment = Script.load(answer.cut(at=at).body + b": keep-al")
+    faults = [
+        answer,
+        cut,
+        in_comment,
+        answer.error(at=at, message=KEY, done=True),
+        answer.malformed(at=at),
+    ]
     script = draw(st.sampled_from(faults))
     return slices(
         (script.crlf() if draw(st.booleans()) else script).body, draw(st.integers(1, 999))

@@ -86,8 +86,28 @@ async def test_what_is_forwarded_before_a_failure(http, wire, forwarded, size):
     assert (body, type(error)) == (forwarded, StreamFailed)
 
 
-async def test_an_error_after_a_proper_end_does_not_reach_the_sdk(guarded):
-    assert await received(guarded(ANSWER.error(at="after_end"))) == (ANSWER.body, None)
+def test_a_slow_error_body_arrives_whole(guarded, monkeypatch):
+    monkeypatch.setattr("sse_inspector._http.call.ERROR_BODY_TIMEOUT", 0.01)
+    busy, refusal = BUSY.delayed(0.05), Script.status(400).delayed(0.05)
+    assert guarded(busy, refusal, kind="Client").post(CHAT).content == refusal.body
+    assert guarded(busy, kind="Client", policy=Policy()).post(CHAT).content == busy.body
+
+
+def test_an_sdks_retry_of_a_request_that_is_not_replayable_is_refused(guarded, http):
+    with pytest.raises(http.TransportError, match="max_retries=0"):
+        guarded(kind="Client").post("/v1/batches", headers={"x-stainless-retry-count": "1"})
+
+
+async def test_closing_an_observed_response_during_a_read_is_a_read_error(guarded, http):
+    async def close_soon():
+        await anyio.sleep(0.05)
+        await response.stream.aclose()
+
+    client = guarded(ANSWER.stall(at="after_end", seconds=0.2).error(at="after_end"), observe=True)
+    async with client.stream("POST", CHAT) as response, anyio.create_task_group() as tasks:
+        tasks.start_soon(close_soon)
+        with pytest.raises(http.ReadError):
+            await response.aread()
 
 
 async def test_a_transport_error_reaches_the_caller_as_it_is(guarded, http):
@@ -132,6 +152,12 @@ UNNOTICED = {
         "GET",
         {"params": {}},
     ),
+    "after the end": (ANSWER.error(at="after_end", done=True), "POST", {"json": STREAM}),
+    "feed of errors": (
+        Script.load(sse({"error": "disk full"}, "{'n': 1}") + b"data: bye\n"),
+        "GET",
+        {"params": {}},
+    ),
     "quiet subscription": (Script.load(b": hello\n\n"), "GET", {"params": {}}),
 }
 
@@ -147,6 +173,7 @@ async def test_other_traffic_behaves_as_without_the_guard(guarded, script, metho
     ("path", "options", "requests"),
     [
         (CHAT, {"json": {}}, 2),
+        ("/v1/embeddings", {"json": {}}, 2),
         ("/other", {"json": STREAM}, 2),
         ("/v1/batches", {"json": {}}, 1),
         ("/v1/threads/t/messages", {"json": {}}, 1),

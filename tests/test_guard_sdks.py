@@ -5,7 +5,7 @@ import anyio
 import httpx2
 import openai
 import pytest
-from sdks import API_ERRORS, SDK_DIALECTS, ask
+from sdks import API_ERRORS, SDK_DIALECTS, ask, sdk_client
 from support import safe, summary
 
 from sse_inspector import Policy, StreamFailed, guard, normalize, report_of
@@ -95,6 +95,15 @@ async def test_an_sdks_own_client_retries_and_reuses_its_connection(dialect, sdk
         await ask(dialect, server.url, http, pieces)
     assert "".join(pieces) == "HiHi"
     assert [request.connection for request in server.requests] == [1, 1, 1]
+
+
+def test_the_report_is_found_behind_a_stream_helper(sse_server):
+    client = sdk_client(
+        "responses", sse_server(Script("responses").text("Hi")).url, guard(httpx2.Client())
+    )
+    with client, client.responses.stream(model="m", input="Hi") as stream:
+        stream.until_done()
+        assert report_of(stream).outcome == "completed"
 
 
 @pytest.mark.parametrize("dialect", ["chat", "anthropic"])

@@ -126,6 +126,20 @@ async def test_a_blocked_client_holds_upstream_back_and_its_leaving_closes_it(le
     assert (next(reads), upstream.ag_frame, response.report.outcome) == (1, None, "aborted")
 
 
+async def test_the_deadline_frees_upstream_from_a_client_that_does_not_read():
+    upstream = source_of(itertools.repeat(ANSWER.cut().body))
+    await call(RelayResponse(upstream, deadline=0.05), on_send=lambda _: anyio.sleep_forever())
+    assert upstream.ag_frame is None
+
+
+async def test_an_open_response_is_closed_even_if_the_deadline_has_passed():
+    upstream = httpx.Response(200, content=source_of([ANSWER.body]))
+    start, _ = await call(RelayResponse(upstream, deadline=1e-9))
+    assert (start["status"], upstream.is_closed) == (504, True)
+    with pytest.raises(TypeError, match="not int"):
+        RelayResponse(123)
+
+
 async def test_a_failure_to_connect_is_a_502():
     async def connect():
         raise httpx.ConnectError(KEY)

@@ -48,6 +48,15 @@ def test_retries_go_round_but_skip_an_upstream_that_is_out_of_credit(http, refus
     assert "".join(request.headers["host"][0] for request in inner.requests) == hosts
 
 
+def test_the_longest_base_decides_whose_key_is_sent(http):
+    inner = ScriptedTransport(ANSWER)
+    upstreams = [
+        Upstream(f"https://a.test{base}", headers={"k": base}) for base in ("/v1", "/v1/b")
+    ]
+    guard(http.Client(transport=inner), upstreams=upstreams).post("https://a.test/v1/b/chat")
+    assert inner.requests[0].headers["k"] == "/v1/b"
+
+
 def test_a_failover_uses_its_own_hosts_mount_and_gemini_model(http):
     direct, mounted = ScriptedTransport(BUSY), ScriptedTransport(ANSWER)
     client = http.Client(transport=direct, mounts={"https://b.test": mounted})

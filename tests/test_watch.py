@@ -184,6 +184,20 @@ def test_leaving_events_unread_is_aborted_even_if_the_end_has_arrived():
     assert stream.report.outcome == "aborted"
 
 
+def test_an_event_after_the_end_is_not_missed_by_leaving():
+    with watch([Script("anthropic").text("Hi").body + b'data: {"cost": 1}\n\n']) as stream:
+        next(event for event in stream if event.event == "message_stop")
+    assert stream.report.outcome == "completed"
+
+
+async def test_a_cancelled_read_does_not_look_like_an_end(open_stream):
+    async with watch(await open_stream(ANSWER.stall(at="start"))) as stream:
+        with anyio.move_on_after(0.02):
+            await anext(stream.text())
+        with pytest.raises(StreamFailed, match="aborted"):
+            await anext(stream.text())
+
+
 def test_events_are_payload_only():
     script = Script("anthropic").text("Hi").error()
     with watch([b": hi\ndata:\n\n", script.body], raise_on_failure=False) as stream:

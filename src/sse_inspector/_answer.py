@@ -126,14 +126,16 @@ class Answer:
     def _scan(self, call: int, piece: str) -> None:
         """Follow the brackets of a call's arguments without keeping them."""
         calls = self._calls = self._calls or {}
-        depth, quoted, escaped = calls.pop(call, (0, False, False))
-        if piece:
-            token = ""
-            for token in _STRUCTURE.findall(piece, escaped):
-                if token == '"':
-                    quoted = not quoted
-                elif not quoted:
-                    depth += (token in "{[") - (token in "}]")
-            escaped = token == "\\"
+        depth, quoted, escaped = calls.get(call, (0, False, False))
+        tokens = _STRUCTURE.findall(piece, escaped)
+        if not (tokens or (escaped and piece)):
+            return
+        for token in tokens:
+            if token == '"':
+                quoted = not quoted
+            elif not quoted:
+                depth += (token in "{[") - (token in "}]")
+        escaped = tokens[-1:] == ["\\"]
+        calls.pop(call, None)
         if (depth > 0 or quoted) and len(calls) < _MAX_OPEN_CALLS:
             calls[call] = depth, quoted, escaped

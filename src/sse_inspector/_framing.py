@@ -99,11 +99,15 @@ class Framer:
         """The events that this chunk completes."""
         if type(chunk) is not bytes:
             chunk = to_bytes(chunk)
-        if (data := self._sole_data(chunk)) is not None:
+        tail = self._tail
+        if not tail and (data := self._sole_data(chunk)) is not None:
             if self._wire is not None:
                 self._wire.append(chunk)
-            return [Event(self._name, data.decode("utf-8", "replace"), self._id)]
-        size, tail = len(chunk), self._tail
+            try:
+                return [Event(self._name, data.decode(), self._id)]  # Quicker with no arguments.
+            except UnicodeDecodeError:
+                return [Event(self._name, data.decode("utf-8", "replace"), self._id)]
+        size = len(chunk)
         if size > self._room:
             return self._feed_in_slices(chunk)
         tail += chunk
@@ -113,10 +117,13 @@ class Framer:
             return []
         # A blank line is two line ends in a row. Only the new bytes can have completed one.
         start = len(tail) - size - 1 if len(tail) > size else 0
-        end_at = tail.rfind(b"\n\n", start) if not has_cr else tail.rfind(b"\n\r", start)
         if has_cr:
-            start = max(start, end_at)
-            end_at = max(end_at, tail.rfind(b"\n\n", start), tail.rfind(b"\r\r", start))
+            stop = max(tail.rfind(10, start), tail.rfind(13, start)) + 1
+            end_at = tail.rfind(b"\n\r", start, stop)
+            for pair in (b"\n\n", b"\r\r"):
+                end_at = max(end_at, tail.rfind(pair, max(start, end_at), stop))
+        else:  # One byte is found far faster than two, so skip the unfinished line first.
+            end_at = tail.rfind(b"\n\n", start, tail.rfind(10) + 1 if size > _LONG else None)
         cut = end_at + 2 if end_at >= 0 else 0
         if cut < len(tail) and tail[cut] in b":\r\n\xef":
             # Comments between events go at once, so that keep-alives never fill the buffer.
@@ -124,10 +131,10 @@ class Framer:
         return self._release(cut)
 
     def _sole_data(self, chunk: bytes) -> bytes | None:
-        """A shortcut: the data, if the chunk is exactly one event. Its name is then `_name`."""
-        if self._tail or (size := len(chunk)) > self._room:
+        """Shortcut: with no tail, the data of a chunk that is exactly one event, named `_name`."""
+        if len(chunk) > self._room:
             return None
-        if len(rest := chunk.removeprefix(self._head)) == size:
+        if (rest := chunk.removeprefix(self._head)) == chunk:
             if not (head := _EVENT_HEAD.match(chunk)):
                 return None
             self._head, self._name = head[0], (head[1] or b"message").decode()

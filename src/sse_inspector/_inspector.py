@@ -11,22 +11,22 @@ from ._errors.failure import Category, Failure, stream_failure
 from ._errors.headers import pick, request_id_in
 from ._errors.normalize import normalize
 from ._framing import BOM, MAX_EVENT_BYTES, STRAY, Chunk, Event, EventTooLarge, WireFramer, to_bytes
-from ._json import DECODE_ERRORS, NOT_JSON, as_text, load
+from ._json import DECODE_ERRORS, NOT_JSON, load
 from ._options import check_count
 from ._report import Outcome, Report
+from ._signs import (
+    ERROR_NAMES,
+    KEEP_ALIVES,
+    SPECIAL_NAMES,
+    error_in_stray,
+    is_keep_alive,
+    opens_an_event,
+)
 from .dialects import Dialect, Meaning
 from .dialects._base import NOTHING, Payload
 from .dialects._registry import detect, resolve
 
-_KEEP_ALIVES = frozenset(
-    spelling
-    for name in ("ping", "keepalive", "keep-alive", "keep_alive", "heartbeat")
-    for spelling in (name, name.upper(), name.title())
-) | {"keepAlive"}
 OPEN = Outcome.OPEN  # Looking a member up costs as much as a call.
-_ERROR_NAMES = frozenset(("error", "Error", "ERROR"))
-SPECIAL_NAMES = _KEEP_ALIVES | _ERROR_NAMES | {STRAY}
-_FIELD_NAMES = (b"data", b"event", b"id", b"retry", BOM)
 _OUTCOME_OF_EXCEPTION = {
     Category.ABORTED: Outcome.ABORTED,
     **dict.fromkeys(
@@ -129,7 +129,7 @@ class Inspector:
         if (
             len(events) > 1
             and events[1].event == STRAY
-            and _opens_an_event(events[-1].data.strip().encode())
+            and opens_an_event(events[-1].data.strip().encode())
         ):
             events.pop()  # Half a field's name. Bedrock puts `event` after `data`.
         if not events and framer.tail.lstrip(BOM).startswith(b":"):
@@ -174,15 +174,17 @@ class Inspector:
         for event in events:
             try:
                 skim = self._skim
-                text = skim(event.data) if skim and event.event not in SPECIAL_NAMES else None
+                said = skim(event.data) if skim and event.event not in SPECIAL_NAMES else None
             except DECODE_ERRORS:
-                text = None
-            if type(text) is str:
+                said = None
+            text: str | None
+            if type(said) is str:
                 self._events += 1
-            elif text is not None:
+                text = said
+            elif said is not None:
                 self._events += 1
-                self._answer.add_details(text)
-                text = text.text
+                self._answer.add_details(said)
+                text = said.text
             elif self._stopped:
                 break
             elif (text := self._read(event)) is None:
@@ -204,11 +206,11 @@ class Inspector:
             return None
         self._events += 1
         text = None
-        if name in _ERROR_NAMES:
+        if name in ERROR_NAMES:
             text = self._read_data(name, data)
         elif data.startswith("[DONE]"):
             self._read_done()
-        elif name not in _KEEP_ALIVES and data and not data.isspace():
+        elif name not in KEEP_ALIVES and data and not data.isspace():
             text = self._read_data(name, data)
         if text is None:
             self._idle_events += 1
@@ -219,12 +221,12 @@ class Inspector:
 
     def _read_data(self, name: str, data: str) -> str | None:
         payload = load(data)
-        is_error = name in _ERROR_NAMES or carries_error(payload)
+        is_error = name in ERROR_NAMES or carries_error(payload)
         is_first = self._dialect is None and not self._foreign
         dialect = self._dialect
         meanings: list[Meaning] = []
         if type(payload) is dict:
-            if not is_error and _is_keep_alive(name, payload):
+            if not is_error and is_keep_alive(name, payload):
                 return None
             dialect, meanings = self._interpret(name, payload)
             if not (meanings or is_error) and (dialect or is_first):
@@ -294,7 +296,7 @@ class Inspector:
 
     def _read_stray(self, text: str) -> None:
         self._strays += 1
-        if (error := _error_in_stray(text)) is not None:
+        if (error := error_in_stray(text)) is not None:
             self._provider_error(error, forward=self._events > 0)
         elif not self._events:
             self._body += text[:MAX_BODY_BYTES].encode()
@@ -305,19 +307,17 @@ class Inspector:
     def _is_whole(self, event: Event) -> bool:
         data = event.data.strip()
         if event.event == STRAY:
-            return _error_in_stray(data) is not None
+            return error_in_stray(data) is not None
         if data[-1:].isdigit() and not self._framer.tail.endswith((b"\n", b"\r")):
             return False  # Half a number is valid JSON too.
-        return (
-            event.event in _ERROR_NAMES or data.startswith("[DONE]") or load(data) is not NOT_JSON
-        )
+        return event.event in ERROR_NAMES or data.startswith("[DONE]") or load(data) is not NOT_JSON
 
     def _conclude(self, failure: Failure | None) -> None:
         """Give the verdict. `failure` is why the bytes stopped; None is a clean EOF."""
         tail = self._framer.tail
         if self._outcome is OPEN and 200 <= self._status < 300:
             opening = bytes(tail[:MAX_BODY_BYTES]).removeprefix(BOM).strip()
-            if not self._events and not _opens_an_event(opening):
+            if not self._events and not opens_an_event(opening):
                 self._body += opening
             if not self._events and self._body.strip() and failure is None:
                 self._reject_body()
@@ -384,25 +384,3 @@ class Inspector:
             if failure is not None and failure.request_id is None:
                 failure = replace(failure, request_id=self._request_id())
             self._outcome, self._failure, self._skim = outcome, failure, None
-
-
-def _is_keep_alive(name: str, payload: Payload) -> bool:
-    kind = as_text(payload.get("type")) or name  # OpenRouter sends "response.keep_alive".
-    return kind.rpartition(".")[2] in _KEEP_ALIVES or (not payload and name == "message")
-
-
-def _error_in_stray(text: str) -> object:
-    """The error in lines that are no SSE field: llama.cpp's `error:`, or Gemini's bare JSON."""
-    if text.startswith("error:"):
-        return text.removeprefix("error:").strip()
-    payload = load(text) if text.lstrip().startswith(("{", "[")) else None
-    return (
-        payload
-        if carries_error(payload) or (type(payload) is dict and is_bare_error(payload))
-        else None
-    )
-
-
-def _opens_an_event(start: bytes) -> bool:
-    field, colon, _ = start.partition(b":")
-    return field in _FIELD_NAMES if colon else any(name.startswith(field) for name in _FIELD_NAMES)

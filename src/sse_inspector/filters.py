@@ -15,7 +15,7 @@ from typing import Unpack
 from ._framing import Event
 from ._inspector import InspectOptions, check_options
 from ._options import check_type
-from ._report import Report, StreamFailed
+from ._report import StreamFailed
 from ._retry import DEFAULT_POLICY, Policy
 from ._streams.attempts import Attempts, OnReport, check_callback, notify
 from ._streams.gate import Gate
@@ -71,7 +71,8 @@ async def retrying(
 ) -> AsyncGenerator[bytes, None]:
     """The bytes of exactly one attempt, opening the source again while `policy` allows it.
 
-    `open_source()` returns a source, an awaitable of one, or an async context manager for one.
+    `open_source()` returns a source, an awaitable of one, or an async context manager for one
+    that opens no task group or cancel scope.
     """
     if not callable(open_source):
         raise TypeError("open_source must be a function that opens the source anew")
@@ -81,22 +82,23 @@ async def retrying(
     attempts = Attempts(policy, on_report)
 
     async def attempt() -> AsyncReader | None:
-        def settle(report: Report) -> Report:
-            return attempts.settle(report, replayable=gate.holding)
-
-        timers = attempts.timers()
-        gate = Gate(timers, options=options, on_end=settle)
+        gate: Gate = Gate(
+            attempts.timers(),
+            options=options,
+            on_end=lambda report: attempts.settle(report, replayable=gate.holding),
+        )
         gate.hold()
         source = await connect(AsyncReader, gate, lambda: Source.open(open_source()))
         if source is None:
             if attempts.will_retry:
                 return None
             raise StreamFailed(gate.report)
-        gate = Gate(timers, source.status, source.headers, options, settle)
+        gate.receive(source.status, source.headers)
         reader = AsyncReader(source, gate)
         if attempts.worth_holding_back or not 200 <= source.status < 300:
-            gate.hold()
             await reader.prime()
+        else:
+            gate.hold(False)
         return reader
 
     async with aclosing(await attempts.run(attempt, AsyncReader.sleep)) as reader:

@@ -23,6 +23,7 @@ from ._streams.source import Source
 
 __all__ = ["RelayResponse"]
 
+_LAST_WORDS = 1.0  # Seconds after the deadline in which the error frame may still go out.
 _UNBUFFERED = {"cache-control": "no-cache, no-transform", "x-accel-buffering": "no"}
 
 
@@ -58,9 +59,9 @@ class RelayResponse(Response):
         self.status_code, self.background = 200, None
         self.init_headers({**_UNBUFFERED, **{k.lower(): v for k, v in (headers or {}).items()}})
         self._upstream, self._heartbeat = upstream, heartbeat
-        self._timers, self._options = Timers.start(options)
-        self._on_end = partial(notify, on_report)
-        self._gate = RelayGate(self._timers, options=self._options, on_end=self._on_end)
+        self._source = None if Source.is_unopened(upstream) else Source(upstream)
+        self._timers, rest = Timers.start(options)
+        self._gate = RelayGate(self._timers, options=rest, on_end=partial(notify, on_report))
 
     @property
     def report(self) -> Report:
@@ -74,6 +75,9 @@ class RelayResponse(Response):
             tasks.cancel_scope.cancel()
 
         async with anyio.create_task_group() as tasks:
+            # The gate meets the deadline itself, unless a client that does not read blocks it.
+            left = self._timers.deadline - monotonic()
+            tasks.cancel_scope.deadline = anyio.current_time() + max(left, 0) + _LAST_WORDS
             tasks.start_soon(cancel_when_the_client_leaves)
             with suppress(OSError):  # Under ASGI 2.4, that is `send` saying the client has left.
                 await self._relay(scope, receive, send)
@@ -82,12 +86,9 @@ class RelayResponse(Response):
             await self.background()
 
     async def _relay(self, scope: Scope, receive: Receive, send: Send) -> None:
-        source = await connect(AsyncReader, self._gate, partial(Source.open, self._upstream))
-        if source is not None:
-            gate = RelayGate(
-                self._timers, source.status, source.headers, self._options, self._on_end
-            )
-            self._gate = gate
+        gate, opening = self._gate, partial(Source.open, self._upstream)
+        if source := self._source or await connect(AsyncReader, gate, opening):
+            gate.receive(source.status, source.headers)
             gate.hold()
             async with aclosing(AsyncReader(source, gate, raises=False)) as reader:
                 await reader.prime()

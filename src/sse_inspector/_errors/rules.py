@@ -97,10 +97,12 @@ SPECIFIC_CODES = _codes(
 )
 
 _OVER = (
-    r"(?:exceed|too (?:long|large|many|big)|overflow"
-    r"|(?:larger|longer|greater|more) than(?! or))"
+    r"(?:exceed|overflow|too (?:long|large|many|big)|(?:larger|longer|greater|more) than(?! or))"
 )
-_SPENT = r"(?:exceed|exhaust|reached|insufficient|not enough|too low|depleted|used up|r[au]n out|overdue)"
+_SPENT = (
+    r"(?:exceed|exhaust|reached|insufficient|not enough|too low|depleted|used up|r[au]n out"
+    r"|overdue)"
+)
 _NEAR = r"(?: [\w'$.]+){0,4} "  # Within four words, and within one clause.
 _ABSENT = (
     r"(?:not (?:be )?found|not exist|n't exist|decommissioned|retired|no longer (?:available|supp)"

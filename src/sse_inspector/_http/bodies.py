@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from functools import cache
 from math import inf
 from time import monotonic
-from typing import Any
+from typing import Any, Self
 
 from .._errors.envelopes import MAX_BODY_BYTES
 from .._errors.failure import Failure
 from .._framing import Chunk
+from .._inspector import OPEN
 from .._report import Outcome, StreamFailed
 from .._streams.gate import RELEASED, Gate
 from .._streams.monitor import Expired, Monitor
@@ -19,12 +20,13 @@ from .._streams.source import Source
 class GuardGate(Gate):
     """A gate that lets transport errors through as they are, and is gentle with other protocols."""
 
-    is_subscription = False  # Then a stream of no known dialect may end at any event, or none.
-    _tolerated = False
+    _reraises = True
+    _is_feed = _tolerated = False
     _cause: BaseException | None = None
 
-    def expect_json_rpc(self) -> None:
-        self._foreign = self.is_subscription = True
+    def expect_feed(self) -> None:
+        """A subscription or JSON-RPC: unless a dialect shows, its events are its own business."""
+        self._foreign = self._is_feed = True
 
     def error(self) -> BaseException | None:
         cause, self._cause = self._cause, None
@@ -38,27 +40,37 @@ class GuardGate(Gate):
             super()._close(exc)
             self._cause = exc if self._fault_at is None else None
 
+    def _conclude(self, failure: Failure | None) -> None:
+        if self._tolerated and failure is None:
+            self._framer.close_tail(b"")
+        super()._conclude(failure)
+
     def _fail(
         self, failure: Failure, outcome: Outcome = Outcome.FAILED, *, forward: bool = False
     ) -> None:
-        ended_cleanly = outcome is Outcome.TRUNCATED and not self._framer.tail
-        self._tolerated = self._dialect is None and (
-            self._foreign if forward else ended_cleanly and self.is_subscription
-        )
-        if self._tolerated:
-            self._settle(outcome, failure)
-        else:
+        if self._outcome is not OPEN:
+            self._tolerated &= failure.code != "event_too_large"  # That one does end the stream.
+            return
+        between_lines = self._framer.tail[-1:] in b"\r\n"
+        may_end = outcome is Outcome.TRUNCATED and self._is_feed and between_lines
+        self._tolerated = self._dialect is None and (self._foreign if forward else may_end)
+        if not self._tolerated:
             super()._fail(failure, outcome, forward=forward)
+            return
+        self._settle(outcome, failure)
+        if may_end:
+            self._framer.close_tail(b"")
 
 
 class Tee(Monitor):
     """Hands on a body exactly as it came, still compressed, and reports on it as it passes."""
 
     _held: list[bytes] | None = None
+    _reraises = True
     _is_opaque = False
     _cause: BaseException | None = None
 
-    def attach(self, source: Source, *, opaque: bool = False) -> None:
+    def attach(self, source: Source, *, opaque: bool = False) -> Self:
         """An opaque body is no event stream: it is complete if it ends with no error."""
         self._sink, self._library = None, source.library
         self._is_opaque = opaque
@@ -66,6 +78,7 @@ class Tee(Monitor):
             self._stopped, source.encoding = True, ""
         self._tap = source.tap = [] if source.encoding else None
         self._patience = inf
+        return self
 
     def hold(self, seconds: float, max_bytes: int = MAX_BODY_BYTES) -> None:
         """Hold an error body back until it can be judged."""
@@ -86,8 +99,10 @@ class Tee(Monitor):
 
     def error(self) -> BaseException | None:
         cause, self._cause = self._cause, None
+        if not isinstance(cause, Exception | None):
+            cause = self._library.ReadError("The response was closed during a read.")
         if not isinstance(cause, Expired):
-            return cause if isinstance(cause, Exception | None) else StreamFailed(self.report)
+            return cause
         if monotonic() >= self._timers.deadline:
             return StreamFailed(self.report)
         return self._library.ReadTimeout("The rest of the error body did not come in time.")  # type: ignore[no-any-return]

@@ -5,14 +5,16 @@ Written once for async and blocking clients: all I/O goes through `send` and the
 
 import dataclasses
 from collections.abc import Callable
+from functools import partial
 from math import inf
 from time import monotonic
 from typing import Any
 
 import msgspec
 
-from .._errors.failure import Category
+from .._errors.failure import TRANSIENT, Category
 from .._errors.headers import PROVIDER_HINT
+from .._errors.normalize import normalize
 from .._inspector import InspectOptions
 from .._options import check_type
 from .._report import Report
@@ -20,7 +22,7 @@ from .._retry import Policy, Replay
 from .._streams.attempts import Attempts, OnReport
 from .._streams.monitor import ERROR_BODY_TIMEOUT, Timers
 from .._streams.readers import BlockingReader, Reader, connect
-from .._streams.source import library_of
+from .._streams.source import Source, library_of
 from .bodies import GuardGate, Tee, as_stream, beneath
 from .request import Traits
 from .upstream import Origin, RequestRefused, Route, Upstream, keep_portable, origin_of
@@ -58,6 +60,8 @@ class Call:
         self._traits = Traits(request)
         self._override = request.extensions.get(REPLAYABLE)
         check_type(REPLAYABLE, self._override, bool, optional=True)
+        self._route = Route(settings.upstreams, request.url) if settings.upstreams else None
+        self._got_stream = False
         last = request.extensions.get(TRAIL)
         if last is not None and last.redirected not in (None, id(request)):
             if settings.upstreams:
@@ -67,11 +71,9 @@ class Call:
             attempts = Attempts(self._policy(), settings.on_report, settings.feature)
             self._trail = Trail(attempts, origin_of(request.url))
         self._attempts = self._trail.attempts
-        self._route = Route(settings.upstreams, request.url) if settings.upstreams else None
         request.extensions = {**request.extensions, TRAIL: self._trail}
         self._response: Any = None
         self._monitor: GuardGate | Tee | None = None
-        self._got_stream = False
 
     async def run(self) -> Any:
         reader = await self._attempts.run(self._attempt, self._kind.sleep)
@@ -82,9 +84,7 @@ class Call:
             headers.pop("content-encoding", None)
             headers.pop("content-length", None)
         if response.status_code >= 400 and self._attempts.policy.replay != Replay.UNKNOWN:
-            headers[PROVIDER_HINT] = headers.get(PROVIDER_HINT) or headers.get(
-                "x-should-retry", "none"
-            )
+            headers.setdefault(PROVIDER_HINT, headers.get("x-should-retry", "none"))
             headers["x-should-retry"] = "false"  # Or an SDK would multiply our attempts by its own.
         if self._route is not None and self._route.is_abroad:
             headers.pop("set-cookie", None)  # The client would file it under the first origin.
@@ -100,9 +100,11 @@ class Call:
             return Policy(id=policy.id)
         if self._request.headers.get("x-stainless-retry-count", "0") in ("", "0"):
             return policy  # type: ignore[no-any-return]
-        if policy.replay == Replay.UNSAFE:
+        if policy.replay == Replay.UNSAFE or (
+            policy.replay != Replay.UNKNOWN and not self._replayable()
+        ):
             raise self._library.TransportError(
-                "The SDK tried to send a request again, but the policy's replay is 'unsafe'. "
+                "The SDK tried to send a request again, which the guard's policy forbids. "
                 "Give the SDK max_retries=0 to see the first error."
             )
         return dataclasses.replace(policy, max_attempts=1)  # type: ignore[no-any-return]
@@ -130,8 +132,11 @@ class Call:
         if lowers:  # One read timeout serves the whole body, so it must suit the longer timer.
             limit = min(timers.deadline - monotonic(), max(timers.first_output, timers.idle))
             request.extensions["timeout"].update(_lowered(timeouts, limit))
-        reader = self._reader(response, timers)
-        if self._monitor.holding:
+        source = beneath(response)
+        monitor = self._monitor = self._monitor_for(response, source, timers)
+        attempts.latest = None if self._trail.redirected else monitor
+        reader: Reader = as_stream(self._kind, source, monitor)
+        if monitor.holding:
             await reader.prime()
         return reader
 
@@ -161,33 +166,28 @@ class Call:
             request.read()
         return request
 
-    def _reader(self, response: Any, timers: Timers) -> Reader:
-        source, traits = beneath(response), self._traits
-        status, observing = source.status, self._settings.observe
-        details = (timers, status, source.headers, self._settings.options, self._settle)
-        monitor: GuardGate | Tee
-        if self._got_stream and not observing:
-            monitor = GuardGate(*details)
-            monitor.is_subscription = traits.is_read_only
-            if traits.is_json_rpc:
-                monitor.expect_json_rpc()
-            if self._attempts.worth_holding_back and self._replayable() and not traits.is_read_only:
-                monitor.hold()
-        elif response.has_redirect_location:  # No attempt, and no report: the next hop is.
+    def _monitor_for(self, response: Any, source: Source, timers: Timers) -> GuardGate | Tee:
+        traits, attempts, status = self._traits, self._attempts, source.status
+        make = partial(Tee, timers, headers=source.headers, options=self._settings.options)
+        if self._got_stream and not self._settings.observe:
+            gate = GuardGate(timers, status, source.headers, self._settings.options, self._settle)
+            if traits.is_read_only or traits.is_json_rpc:
+                gate.expect_feed()
+            gate.hold(
+                attempts.worth_holding_back and self._replayable() and not traits.is_read_only
+            )
+            return gate
+        if response.has_redirect_location:  # No attempt, and no report: the next hop is.
             self._trail.redirected = id(self._request)
-            monitor = Tee(timers)
-            monitor.attach(source, opaque=True)
-        elif status >= 400:
-            monitor = Tee(*details)
-            monitor.attach(source)
-            if not observing:
-                monitor.hold(ERROR_BODY_TIMEOUT)
-        else:
-            monitor = Tee(timers, 200, *details[2:])
-            monitor.attach(source, opaque=not self._got_stream)
-        self._monitor = monitor
-        self._attempts.latest = None if self._trail.redirected else monitor
-        return as_stream(self._kind, source, monitor)  # type: ignore[no-any-return]
+            return make().attach(source, opaque=True)
+        if status < 400:
+            return make(on_end=self._settle).attach(source, opaque=not self._got_stream)
+        tee = make(status=status, on_end=self._settle).attach(source)
+        if attempts.may_retry and self._replayable():
+            # A read that times out loses the body, so only one that we would discard is hurried.
+            discardable = normalize(None, status=status).category in TRANSIENT
+            tee.hold(ERROR_BODY_TIMEOUT if discardable else inf)
+        return tee
 
     def _replayable(self) -> bool:
         traits, route = self._traits, self._route

@@ -15,6 +15,7 @@ _GENERATION = re.compile(
       | :(?:streamG|g)enerateContent            # Gemini
       | :(?:streamR|r)awPredict                 # Anthropic on Vertex
       | /v\d\w*/interactions                    # Gemini
+      | /embeddings | /moderations | :embedContent | :batchEmbedContents
       | /v2/chat                                # Cohere
     )/?$""",
     re.VERBOSE,

@@ -147,7 +147,9 @@ def report_of(source: object) -> Report | None:
     for link in causes(source):
         if isinstance(link, StreamFailed):
             return link.report
-        response = attribute(link, "response", "http_response")
+        response = attribute(
+            link, "response", "http_response", "_response"
+        )  # The last: openai's helpers
         inside = attribute(response, "response_stream")  # google-genai
         for holder in (link, response, inside, attribute(link, "request")):
             extensions = attribute(holder, "extensions")

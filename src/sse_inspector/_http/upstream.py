@@ -69,6 +69,7 @@ class Upstream:
                 raise ValueError("headers has a name that is not a valid header name")
             check_type(f"headers[{name!r}]", value, str)
             check_header_text(f"headers[{name!r}]", value)
+        check_type("paths", paths, Iterable, optional=True)
         if isinstance(paths, str):
             raise TypeError("paths must be a list of paths, not one string")
         self.paths = tuple(paths or ())
@@ -105,12 +106,12 @@ class Route:
     """The upstreams that one request may go to, and which of them is next."""
 
     def __init__(self, upstreams: tuple[Upstream, ...], url: Any) -> None:
-        for start, upstream in enumerate(upstreams):  # noqa: B007
-            if (rest := upstream._rest_of(url)) is not None:
-                break
-        else:
+        rests = {u: rest for u in upstreams if (rest := u._rest_of(url)) is not None}
+        if not rests:
             place = printable(f"{url.scheme}://{url.netloc.decode()}{url.path}")
             raise RequestRefused(f"{place} is under no upstream's base_url and paths")
+        upstream, rest = min(rests.items(), key=lambda pair: len(pair[1]))  # The longest base.
+        start = upstreams.index(upstream)
         self._rest, self._home = rest, upstream._origin
         self._queue = [u for u in upstreams[start:] + upstreams[:start] if u._allows(rest)]
         self.is_declared = upstream._lists(rest)

@@ -1,7 +1,6 @@
 """The attempts at one request: their ids, their shared deadline, and the loop that retries."""
 
 import inspect
-import logging
 import os
 from collections.abc import Awaitable, Callable
 from math import inf
@@ -12,13 +11,11 @@ from msgspec.structs import replace
 
 from .._report import Action, Attempt, Decision, Reason, Report
 from .._retry import Policy, Replay, decide_retry
-from .monitor import Monitor, Timers
+from .monitor import Monitor, Timers, log
 from .readers import Reader
 
 R = TypeVar("R", bound=Reader)
 OnReport = Callable[[Report], object]
-
-_log = logging.getLogger("sse_inspector")
 
 
 def check_callback(on_report: OnReport | None) -> None:
@@ -33,7 +30,7 @@ def notify(on_report: OnReport | None, report: Report) -> Report:
         try:
             on_report(report)
         except Exception:
-            _log.exception("on_report raised; the stream goes on")
+            log.exception("on_report raised; the stream goes on")
     return report
 
 
@@ -77,11 +74,17 @@ class Attempts:
         return Timers(started, deadline, first_output, idle)
 
     @property
-    def worth_holding_back(self) -> bool:
-        """Whether a failure inside this attempt's stream could still be retried."""
+    def may_retry(self) -> bool:
+        """Whether some failure of this attempt could still be retried."""
         policy = self.policy
         in_time = policy.max_elapsed is None or monotonic() - self._started < policy.max_elapsed
-        return policy.replay == Replay.SAFE and self.number < policy.max_attempts and in_time
+        declared = policy.replay in (Replay.SAFE, Replay.STATUS)
+        return declared and self.number < policy.max_attempts and in_time
+
+    @property
+    def worth_holding_back(self) -> bool:
+        """Whether a failure inside this attempt's stream could be."""
+        return self.may_retry and self.policy.replay == Replay.SAFE
 
     @property
     def will_retry(self) -> bool:

@@ -6,9 +6,10 @@ from typing import Any
 
 from .._errors.failure import Failure
 from .._framing import STRAY, Chunk, Event, blocks, to_bytes
-from .._inspector import OPEN, SPECIAL_NAMES
+from .._inspector import OPEN
 from .._json import DECODE_ERRORS
 from .._report import Outcome
+from .._signs import SPECIAL_NAMES
 from .monitor import Monitor
 
 MAX_HELD_BYTES = 4 * 1024 * 1024
@@ -60,13 +61,13 @@ class Wire(_WireMonitor):
 class Gate(_WireMonitor):
     """Hands on whole events and comment lines only, and can hold them back until output begins."""
 
-    forwards_errors = True  # Whether a provider's own error event is handed on.
     _held: bytearray | None = None
     _forward = False
     _screened_strays = 0
 
-    def hold(self) -> None:
-        self._held = bytearray()
+    def hold(self, on: bool = True) -> None:
+        """Before the first chunk, choose whether to hold back."""
+        self._held = bytearray() if on else None
 
     @property
     def holding(self) -> bool:
@@ -75,7 +76,12 @@ class Gate(_WireMonitor):
     def take(self, chunk: Chunk) -> Sequence[bytes]:
         # Shortcut: a chunk that is exactly one routine event passes as it came.
         skim, framer = self._skim, self._framer
-        if skim and type(chunk) is bytes and (data := framer._sole_data(chunk)):
+        if (
+            skim
+            and type(chunk) is bytes
+            and not framer._tail
+            and (data := framer._sole_data(chunk))
+        ):
             try:
                 said = None if framer._name in SPECIAL_NAMES else skim(data)
             except DECODE_ERRORS:
@@ -123,6 +129,6 @@ class Gate(_WireMonitor):
     def _fail(
         self, failure: Failure, outcome: Outcome = Outcome.FAILED, *, forward: bool = False
     ) -> None:
-        if not self._stopped:  # After a proper end, even an error must not reach an SDK.
-            self._forward = forward and self.forwards_errors and self._outcome is OPEN
+        if not self._stopped:
+            self._forward = forward
         super()._fail(failure, outcome)

@@ -1,6 +1,8 @@
 """An inspector with a clock: the timers of one attempt, and what to hand on. It does no I/O."""
 
-from collections.abc import Callable, Sequence
+import logging
+import traceback
+from collections.abc import Callable, Iterable, Sequence
 from math import inf
 from time import monotonic
 from typing import Any, Self, TypedDict
@@ -14,8 +16,11 @@ from .._framing import Chunk
 from .._inspector import OPEN, InspectOptions, Inspector
 from .._options import check_seconds
 from .._report import Outcome, Report, StreamFailed
+from ..dialects import Meaning
 
 ERROR_BODY_TIMEOUT = 2.0
+
+log = logging.getLogger("sse_inspector")
 
 
 class Expired(Exception):
@@ -66,8 +71,10 @@ class Monitor(Inspector):
 
     __slots__ = (
         *("_deadline", "_due", "_first_output", "_idle", "_longest_gap", "_on_end", "_patience"),
-        *("_since", "_timers", "_waited", "over"),
+        *("_since", "_timers", "_waited", "_has_trailer", "over"),
     )
+
+    _reraises = False  # Whether `error` gives the source's own exception.
 
     def __init__(
         self,
@@ -79,17 +86,24 @@ class Monitor(Inspector):
     ) -> None:
         super().__init__(status=status, headers=headers, **options or {})
         self.over = False
+        self._has_trailer = False  # Events came after the end, and are no part of the answer.
         self._timers, self._on_end = timers, on_end
         self._sink = []
         self._deadline, self._idle = timers.deadline, timers.idle
         self._since = monotonic()  # When the present wait began.
-        self._patience = timers.started + timers.first_output - self._since  # What is left of it.
+        self._patience = inf  # How much longer the wait for output, or for an event, may last.
         self._waited = 0.0  # Since the last payload event.
         self._first_output: float | None = None
         self._longest_gap: float | None = None
         self._due = timers.due
+        self.receive(status, headers)
+
+    def receive(self, status: int, headers: object) -> None:
+        """The head of the response, for a monitor that was already timing the wait for it."""
+        self._status, self._headers = status, headers
+        self._patience = self._timers.started + self._timers.first_output - monotonic()
         if not 200 <= status < 300:
-            self._patience = ERROR_BODY_TIMEOUT
+            self._stopped, self._patience = True, ERROR_BODY_TIMEOUT
 
     def want_text(self) -> None:
         """Hand on the answer's text in place of events."""
@@ -153,7 +167,7 @@ class Monitor(Inspector):
 
     def leave(self, exc: BaseException, *, early: bool = False) -> None:
         """The consumer has gone; `early` if it left items behind, though the end may have come."""
-        if early and self._failure is None and not self.over:
+        if early and self._failure is None and not (self.over or self._has_trailer):
             self._outcome = OPEN
         self._framer.close_tail(None)
         self._close(exc)
@@ -190,7 +204,12 @@ class Monitor(Inspector):
 
     def _failure_of(self, exc: BaseException) -> Failure:
         if not isinstance(exc, Expired):
-            return super()._failure_of(exc)
+            failure = super()._failure_of(exc)
+            if failure.category is Category.UNKNOWN and not self._reraises:
+                # Likely a bug in the caller's source. Its text could hold a key; its frames cannot.
+                frames = "".join(traceback.format_tb(exc.__traceback__))
+                log.warning("The source raised %s:\n%s", type(exc).__name__, frames)
+            return failure
         timers = self._timers
         if self._due == self._deadline:
             return stream_failure(Category.TIMEOUT, "The deadline passed.", "deadline")
@@ -204,8 +223,12 @@ class Monitor(Inspector):
     def _fail(
         self, failure: Failure, outcome: Outcome = Outcome.FAILED, *, forward: bool = False
     ) -> None:
+        self._stopped |= self._outcome is OPEN  # After a proper end, nothing is a fault.
         super()._fail(failure, outcome)
-        self._stopped = True
+
+    def _apply(self, meanings: Iterable[Meaning], is_error: bool) -> str | None:
+        self._has_trailer |= self._outcome is not OPEN
+        return super()._apply(meanings, is_error)
 
     def _conclude(self, failure: Failure | None) -> None:
         super()._conclude(failure)

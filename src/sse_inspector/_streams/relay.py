@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+from .._errors.failure import Failure
 from .._framing import Event
+from .._report import Outcome
 from .error_frames import error_frame
 from .gate import Gate
 
@@ -10,7 +12,6 @@ from .gate import Gate
 class RelayGate(Gate):
     """Hands on whole events, and ends any failure with one error frame of our own."""
 
-    forwards_errors = False
     released_output = False  # Unlike `has_output`, not set by an event that is withheld.
 
     def _read(self, event: Event) -> str | None:
@@ -21,5 +22,13 @@ class RelayGate(Gate):
     def _pass(self) -> Sequence[bytes]:
         items = Gate._pass(self)
         if self.over and (failure := self.report.failure) is not None:
-            return (*items, error_frame(failure, self.report.dialect))
+            in_a_comment = bool(items) and items[-1][-1:] not in b"\r\n"
+            return (*items, b"\n" * in_a_comment + error_frame(failure, self.report.dialect))
         return items
+
+    def _fail(
+        self, failure: Failure, outcome: Outcome = Outcome.FAILED, *, forward: bool = False
+    ) -> None:
+        """Upstream's error text never passes, not even after a proper end."""
+        super()._fail(failure, outcome)
+        self._stopped = True

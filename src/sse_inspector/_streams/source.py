@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import AsyncIterator, Awaitable, Iterator
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 import anyio
@@ -42,15 +42,21 @@ class Source:
             kind = type(source).__name__
             raise TypeError(f"source must be a response or an iterable of chunks, not {kind}")
 
+    @staticmethod
+    def is_unopened(source: object) -> bool:
+        is_context = hasattr(source, "__aenter__") and not hasattr(source, "__aiter__")
+        return isinstance(source, Awaitable) or (is_context and not hasattr(source, "status"))
+
     @classmethod
     async def open(cls, source: Any) -> "Source":
         """Also takes an awaitable of a source, or an async context manager that gives one."""
         if isinstance(source, Awaitable):
             return cls(await source)
-        if not hasattr(source, "__aenter__") or hasattr(source, "__aiter__"):
+        if not cls.is_unopened(source):
             return cls(source)
-        opened = cls(await source.__aenter__())
-        opened._context = source
+        async with AsyncExitStack() as stack:
+            opened = cls(await stack.enter_async_context(source))
+            opened._context = stack.pop_all()
         return opened
 
     def _adopt(self, response: Any) -> None:
@@ -115,7 +121,7 @@ class Source:
                         await closing
             context, self._context = self._context, None
             if context is not None:
-                await context.__aexit__(None, None, None)
+                await context.aclose()
 
     def close(self) -> None:
         for part in self._parts():
@@ -124,6 +130,7 @@ class Source:
 
     def _parts(self) -> list[Any]:
         """Everything that needs closing, once."""
-        parts = [part for part in self._iterators if part is not self.owner] + [self.owner]
+        parts = [part for part in self._iterators if part is not self.owner]
+        parts += [] if self.owner is None else [self.owner]
         self._iterators, self.owner = [], None
         return parts

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Generic, Self, TypeVar, Unpack
 
 from .._framing import Event
-from .._report import Report
+from .._report import Outcome, Report, StreamFailed
 from .gate import Wire
 from .monitor import Monitor, StreamOptions, Timers
 from .readers import AsyncReader, BlockingReader, Reader, run_blocking
@@ -92,6 +92,8 @@ class Watch:
             elif view == "text":
                 self._monitor.want_text()
             self._view, self._reader = view, kind(source, self._monitor, raises=self._raises)
+        elif self._monitor.over and self._raises and self.report.outcome == Outcome.ABORTED:
+            raise StreamFailed(self.report)  # A cancelled read must not pass for a clean end.
         if view != self._view or not isinstance(self._reader, kind):
             raise RuntimeError(f"the stream is already being read as {self._view}")
         return self._reader

@@ -1,7 +1,7 @@
 """OpenAI Chat Completions and legacy completions, and the many APIs that copy them."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
 
@@ -95,7 +95,8 @@ def _has_other_output(delta: Payload) -> bool:
 
 
 class _Function(msgspec.Struct, gc=False):
-    arguments: Annotated[str, msgspec.Meta(min_length=1)]
+    name: str | None = None
+    arguments: str | None = None
 
 
 class _Call(msgspec.Struct, gc=False):
@@ -138,12 +139,17 @@ def _skim(data: str | bytes) -> Meaning | str | None:
     delta, counts = choice.delta, chunk.usage
     if delta is None:
         return None if counts or choice.message else choice.text
-    text = delta.content or ""
-    if counts is None and not delta.tool_calls:
+    text, calls = delta.content or "", delta.tool_calls
+    if counts is None and not calls:
         return text
-    pieces = tuple([(call.index, call.function.arguments) for call in delta.tool_calls or ()])
     usage = None if counts is None else Usage(counts.prompt_tokens, counts.completion_tokens)
-    return Meaning(text, False, bool(pieces), usage, arguments=pieces)
+    if not calls:
+        return Meaning(text, False, False, usage)
+    function = calls[0].function
+    if len(calls) > 1 or not (function.arguments or function.name):
+        return None
+    piece = calls[0].index, function.arguments or ""
+    return Meaning(text, False, True, usage, arguments=(piece,))
 
 
 DIALECT = Dialect(name="chat", read=_read, ends_at_done=True, claims=_claims, skim=_skim)
