@@ -4,7 +4,9 @@ import codecs
 import json
 
 import httpx
+import httpx2
 import httpx_sse
+import msgspec
 import openai_compatible_errors
 from anthropic._streaming import SSEDecoder as AnthropicDecoder
 from httpx2._sse import _SSEParser
@@ -101,6 +103,37 @@ async def watch_text(chunks):
     async with watch(_response(chunks)) as stream:
         async for _ in stream.text():
             pass
+
+
+class Tap(httpx2.AsyncHTTPTransport):
+    """Shows each chunk to a function and does nothing else: a lower bound for any guard."""
+
+    def __init__(self, make_function):
+        super().__init__()
+        self._make_function = make_function
+
+    async def handle_async_request(self, request):
+        async def chunks():
+            async for chunk in response.stream:
+                function(chunk)
+                yield chunk
+            await response.aclose()
+
+        response, function = await super().handle_async_request(request), self._make_function()
+        return httpx2.Response(200, headers=response.headers, stream=_Stream(chunks()))
+
+
+class _Stream(httpx2.AsyncByteStream):
+    def __init__(self, chunks):
+        self._chunks = chunks
+
+    def __aiter__(self):
+        return self._chunks
+
+
+def validator():
+    decode = msgspec.json.Decoder(msgspec.Raw).decode
+    return lambda chunk: chunk[:7] == b"data: {" and chunk[-3:] == b"}\n\n" and decode(chunk[6:])
 
 
 def _filter(open_filter):

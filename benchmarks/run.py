@@ -8,6 +8,7 @@ import asyncio
 import gc
 import inspect
 import json
+import random
 import re
 import resource
 import statistics
@@ -34,8 +35,9 @@ RATIOS = {}
 def race(jobs, rounds=15, pick=min):
     """The CPU seconds of each job. They take turns, so that noise falls on all alike."""
     times = {name: [] for name in jobs}
-    for _ in range(rounds):
-        for name, job in jobs.items():
+    for number in range(rounds):
+        # In a new order each time: a job inherits the heap that the one before it left.
+        for name, job in random.Random(number).sample(list(jobs.items()), len(jobs)):
             gc.collect()
             start = time.process_time()
             if inspect.iscoroutine(result := job()):
@@ -99,7 +101,6 @@ def other_streams(inputs):
             f"{dialect}, 10 MB",
             [in_chunks(events, 65536)],
             len(events),
-            rounds=9,
             peer_inspector=False,
         )
 
@@ -119,7 +120,14 @@ def guard_cost(inputs):
     heading("Under AsyncOpenAI", "µs an event", "CPU added")
     events = inputs.long("chat")
     timed = Policy(replay="safe", deadline=600, first_output_timeout=60, idle_timeout=60)
-    policies = {"no guard": None, "guard": Policy(replay="safe"), "guard with timers": timed}
+    client_of = partial(openai.DefaultAsyncHttpxClient, trust_env=False)
+    clients = {
+        "no guard": client_of(),
+        "guard": guard(client_of(), Policy(replay="safe")),
+        "guard with timers": guard(client_of(), timed),
+        "profile: only validating each event's JSON": client_of(transport=c.Tap(c.validator)),
+        "profile: only `Inspector.feed`": client_of(transport=c.Tap(lambda: Inspector().feed)),
+    }
 
     async def read(client):
         async for _ in await client.chat.completions.create(model="m", messages=[], stream=True):
@@ -131,12 +139,10 @@ def guard_cost(inputs):
         with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
             try:
                 url, jobs = re.search(r"http://[\d.:]+", server.stdout.readline())[0], {}
-                for name, policy in policies.items():
-                    http = openai.DefaultAsyncHttpxClient(trust_env=False)
-                    http = guard(http, policy) if policy else http
+                for name, http in clients.items():
                     client = openai.AsyncOpenAI(base_url=url, api_key="dummy", http_client=http)
                     jobs[name] = partial(read, client)
-                t = race(jobs, 21, statistics.median)
+                t = race(jobs, 41, statistics.median)
             finally:
                 server.kill()
     for name, spent in t.items():

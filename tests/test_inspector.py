@@ -68,6 +68,8 @@ RULES = {
     "bare JSON in the stream": (sse(HI) + json.dumps(ERROR, indent=1).encode(), UPSTREAM),
     "a last event needs no blank line": (sse(HI) + b"data: [DONE]", COMPLETED),
     "half an event is not malformed": (sse(HI) + b'data: {"cho', CUT),
+    "half an error is half an event": (sse(HI) + b'event: error\ndata: {"err', CUT),
+    "a whole line of error text counts": (b"event: error\ndata: overloaded\n", UPSTREAM),
     "half a first field": (b"eve", CUT),
     "half a BOM": (b"\xef\xbb", CUT),
     "half a number": (b"event: n\ndata: 12", CUT),

@@ -1,7 +1,7 @@
 import asyncio
 import itertools
 import zlib
-from contextlib import nullcontext
+from contextlib import aclosing, nullcontext
 
 import anyio
 import brotli
@@ -196,6 +196,13 @@ async def test_a_cancelled_read_does_not_look_like_an_end(open_stream):
             await anext(stream.text())
         with pytest.raises(StreamFailed, match="aborted"):
             await anext(stream.text())
+
+
+async def test_closing_a_view_closes_the_source():
+    source = source_of(ANSWER.body.splitlines(keepends=True))
+    async with aclosing(watch(source).text()) as pieces:
+        assert await anext(pieces) == "One "
+    assert source.ag_frame is None
 
 
 def test_events_are_payload_only():

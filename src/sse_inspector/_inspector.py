@@ -308,9 +308,12 @@ class Inspector:
         data = event.data.strip()
         if event.event == STRAY:
             return error_in_stray(data) is not None
-        if data[-1:].isdigit() and not self._framer.tail.endswith((b"\n", b"\r")):
+        line_ended = self._framer.tail.endswith((b"\n", b"\r"))
+        if event.event in ERROR_NAMES and data[:1] not in "{[":
+            return line_ended  # Plain text.
+        if data[-1:].isdigit() and not line_ended:
             return False  # Half a number is valid JSON too.
-        return event.event in ERROR_NAMES or data.startswith("[DONE]") or load(data) is not NOT_JSON
+        return data.startswith("[DONE]") or load(data) is not NOT_JSON
 
     def _conclude(self, failure: Failure | None) -> None:
         """Give the verdict. `failure` is why the bytes stopped; None is a clean EOF."""

@@ -15,8 +15,6 @@ from .main import complain
 def run(arguments: Namespace) -> int:
     if not all(":" in header for header in arguments.header):
         return complain("--header takes 'NAME: VALUE'")
-    if not arguments.json and find_spec("rich") is None:
-        return complain("the scorecard needs the extra 'cli' (rich); --json works without it")
     pairs = (header.split(":", 1) for header in arguments.header)
     start = partial(
         probe,
@@ -28,9 +26,9 @@ def run(arguments: Namespace) -> int:
         timeout=arguments.timeout,
     )
     try:
-        if arguments.json:
+        if arguments.json or find_spec("rich") is None:
             scorecard = anyio.run(start)
-            print(json.dumps(scorecard.to_dict()))
+            print(json.dumps(scorecard.to_dict()) if arguments.json else scorecard)
             return int(not scorecard.passed)
 
         from rich.console import Console

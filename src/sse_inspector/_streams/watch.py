@@ -116,3 +116,6 @@ class View(Generic[T]):
 
     def __next__(self) -> T:
         return next(iter(self))
+
+    async def aclose(self) -> None:
+        await self._stream.__aexit__()
