@@ -3,13 +3,14 @@ import pickle
 import tracemalloc
 from types import SimpleNamespace
 
+import anyio
 import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import DIALECTS, KEY, peak_memory, slices, sse, summary, verdict
+from support import DIALECTS, KEY, collect, peak_memory, slices, source_of, sse, summary, verdict
 
-from sse_inspector import Framer, Inspector, Usage, watch
+from sse_inspector import Framer, Inspector, Usage, filters, watch
 from sse_inspector.dialects import Dialect, Meaning
 from sse_inspector.dialects._registry import BUILT_IN
 from sse_inspector.testing import Script, assert_stream, every_cut, every_split
@@ -319,6 +320,20 @@ def test_shortcuts_agree_with_the_general_path(stream):
         with watch([wire], dialect=dialect, raise_on_failure=False) as watched:
             results.append((list(watched.text()), verdict(wire, dialect=dialect)))
     assert results[0] == results[1]
+
+
+@given(mutated_streams())
+def test_the_gates_shortcut_agrees_with_the_general_path(stream):
+    def relayed(chunks):
+        reports = []
+        body = b"".join(
+            anyio.run(collect, filters.relay(source_of(chunks), on_report=reports.append))
+        )
+        varying = dict.fromkeys(("byte_count", "duration", "longest_gap", "time_to_first_output"))
+        return body, reports[0].to_dict() | varying
+
+    wire = stream[1]
+    assert relayed([event + b"\n\n" for event in wire.split(b"\n\n")[:-1]]) == relayed([wire])
 
 
 @given(mutated_streams(), st.binary(max_size=6), st.integers(0, 3000), st.integers(1, 200))

@@ -150,6 +150,12 @@ async def test_time_in_the_consumer_is_not_waiting():
     assert stream.report.outcome == "completed"
 
 
+async def test_time_before_the_first_read_is_not_waiting():
+    async with watch(source_of([ANSWER.body]), first_output_timeout=0.1) as stream:
+        await anyio.sleep(0.15)
+        assert await collect(stream.bytes()) == [ANSWER.body]
+
+
 async def test_a_timer_fires_on_a_source_that_never_suspends():
     with pytest.raises(StreamFailed, match="first_output_timeout"):
         await collect(watch(source_of(itertools.repeat(b": hi\n")), first_output_timeout=0.05))

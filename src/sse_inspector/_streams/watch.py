@@ -1,7 +1,10 @@
 """`watch`: read one stream, and learn how it ended."""
 
 from collections.abc import AsyncIterator, Iterator
+from time import monotonic
 from typing import Generic, Self, TypeVar, Unpack
+
+from msgspec.structs import replace
 
 from .._framing import Event
 from .._report import Outcome, Report, StreamFailed
@@ -88,7 +91,8 @@ class Watch:
             if source.library is not None:
                 source.owner.is_stream_consumed = True
             if view == "bytes":
-                self._monitor = Wire(self._timers, source.status, source.headers, self._options)
+                timers = replace(self._timers, started=monotonic())  # No wait has begun yet.
+                self._monitor = Wire(timers, source.status, source.headers, self._options)
             elif view == "text":
                 self._monitor.want_text()
             self._view, self._reader = view, kind(source, self._monitor, raises=self._raises)
