@@ -89,7 +89,7 @@ class Inspector:
         self._bytes = self._events = self._idle_events = self._strays = 0
         self._body = b""  # An error body, or what came in place of events.
         self._skim: Any = None  # The dialect's shortcut, while it is safe to take.
-        self._stopped = not 200 <= status < 300  # Bytes are no longer read as events.
+        self._stopped = self._has_error_status  # Bytes are no longer read as events.
         self._sink: list[Any] | None = None  # Drivers collect payload events here, or their text.
         self._wants_text = False
 
@@ -99,7 +99,7 @@ class Inspector:
             chunk = to_bytes(chunk)
         self._bytes += len(chunk)
         if self._stopped:
-            if not 200 <= self._status < 300:
+            if self._has_error_status:
                 self._body += chunk[: MAX_BODY_BYTES - len(self._body)]
             return []
         try:
@@ -115,7 +115,7 @@ class Inspector:
     def feed_event(self, event: Any) -> None:
         """Inspect an event that another parser has framed: any object with `event` and `data`."""
         event = Event(event.event or "message", event.data or "")
-        if not 200 <= self._status < 300:
+        if self._has_error_status:
             self.feed(event.data)
         elif not self._stopped:
             self._inspect([event])
@@ -152,7 +152,7 @@ class Inspector:
         if self._sealed is not None:
             return self._sealed
         outcome, failure, answer = self._outcome, self._failure, self._answer
-        if not 200 <= self._status < 300:
+        if self._has_error_status:
             outcome, failure = Outcome.FAILED, self._normalize(self._body, min(self._status, 599))
         return Report(
             outcome,
@@ -318,7 +318,7 @@ class Inspector:
     def _conclude(self, failure: Failure | None) -> None:
         """Give the verdict. `failure` is why the bytes stopped; None is a clean EOF."""
         tail = self._framer.tail
-        if self._outcome is OPEN and 200 <= self._status < 300:
+        if self._outcome is OPEN and not self._has_error_status:
             opening = bytes(tail[:MAX_BODY_BYTES]).removeprefix(BOM).strip()
             if not self._events and not opens_an_event(opening):
                 self._body += opening
@@ -351,6 +351,10 @@ class Inspector:
             message = f"The response is {kind}, not an event stream."
             failure = stream_failure(Category.SCHEMA, message, "not_a_stream")
         self._fail(failure)
+
+    @property
+    def _has_error_status(self) -> bool:
+        return not 200 <= self._status < 300
 
     def _request_id(self) -> str | None:
         return None if self._headers is None else request_id_in(pick(self._headers))

@@ -1,4 +1,4 @@
-"""Reading JSON from the wire, where any field may hold any type."""
+"""JSON: reading it from the wire, where any field may hold any type, and writing records."""
 
 import json
 from typing import Any
@@ -9,6 +9,12 @@ NOT_JSON: Any = object()
 DECODE_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 
 _decode = msgspec.json.Decoder().decode
+
+
+class Record(msgspec.Struct, frozen=True):
+    def to_dict(self) -> dict[str, Any]:
+        """A JSON-ready copy that is safe to log."""
+        return dict(msgspec.to_builtins(self))
 
 
 def load(text: str | bytes) -> Any:

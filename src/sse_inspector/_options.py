@@ -1,5 +1,6 @@
 """Checks on configuration. Each error names the option."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import TypeVar
 
@@ -36,6 +37,12 @@ def check_header_text(name: str, value: str | None) -> None:
         raise ValueError(f"{name} must be printable ASCII, because it is sent in a header")
     if value is not None and value != value.strip():
         raise ValueError(f"{name} must not begin or end with a space")
+
+
+def check_headers(headers: Mapping[str, str] | None) -> None:
+    for name, value in (headers or {}).items():
+        check_header_text("a name in headers", name)
+        check_header_text(f"headers[{name!r}]", value)
 
 
 def member(name: str, value: str, enum: type[E]) -> E:

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from ._errors.failure import Failure, evidence_of
+from ._json import Record
 
 
 class Outcome(StrEnum):
@@ -71,7 +72,7 @@ class Attempt(msgspec.Struct, frozen=True):
     decision: Decision
 
 
-class Report(msgspec.Struct, frozen=True):
+class Report(Record, frozen=True):
     """Whether a stream finished, and what went wrong. It holds none of the answer."""
 
     outcome: Outcome
@@ -89,10 +90,6 @@ class Report(msgspec.Struct, frozen=True):
     longest_gap: float | None = None
     duration: float | None = None
     attempt: Attempt | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        """A JSON-ready copy that is safe to log."""
-        return dict(msgspec.to_builtins(self))
 
     def span_attributes(self) -> dict[str, Any]:
         """Attributes for an OpenTelemetry span: the GenAI ones, and ours under `sse_inspector.`."""

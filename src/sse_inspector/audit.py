@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from ._errors.exceptions import http_status
@@ -13,6 +12,7 @@ from ._errors.failure import PERMANENT, Failure
 from ._errors.headers import seconds
 from ._errors.normalize import normalize
 from ._errors.redaction import label
+from ._json import Record
 from ._options import check_count, check_seconds
 
 __all__ = ["Audit", "Issue", "Observation", "Result", "RetryClass", "Severity", "Snapshot"]
@@ -47,13 +47,7 @@ class Severity(StrEnum):
     ERROR = "error"
 
 
-class _Record(msgspec.Struct, frozen=True):
-    def to_dict(self) -> dict[str, Any]:
-        """A JSON-ready copy."""
-        return dict(msgspec.to_builtins(self))
-
-
-class Issue(_Record, frozen=True):
+class Issue(Record, frozen=True):
     code: str
     severity: Severity
     observation: int
@@ -61,7 +55,7 @@ class Issue(_Record, frozen=True):
     details: dict[str, Any]
 
 
-class Snapshot(_Record, frozen=True):
+class Snapshot(Record, frozen=True):
     observations: int
     retryable: int
     non_retryable: int
@@ -73,12 +67,12 @@ class Snapshot(_Record, frozen=True):
     finalized: bool
 
 
-class Normalized(_Record, frozen=True):
+class Normalized(Record, frozen=True):
     failure: Failure
     retry_class: RetryClass
 
 
-class Observation(_Record, frozen=True):
+class Observation(Record, frozen=True):
     accepted: bool
     failure: Failure | None
     retry_class: RetryClass
@@ -86,7 +80,7 @@ class Observation(_Record, frozen=True):
     snapshot: Snapshot
 
 
-class Result(_Record, frozen=True):
+class Result(Record, frozen=True):
     valid: bool
     issues: tuple[Issue, ...]
     snapshot: Snapshot

@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from ._errors.failure import Failure
-from ._options import check_header_text, check_seconds
+from ._options import check_headers, check_seconds
 from ._report import Report
 from ._streams.attempts import OnReport, check_callback, notify
 from ._streams.error_frames import envelope, status_for
@@ -53,9 +53,7 @@ class RelayResponse(Response):
     ) -> None:
         check_seconds("heartbeat", heartbeat, optional=True)
         check_callback(on_report)
-        for name, value in (headers or {}).items():
-            check_header_text("a name in headers", name)
-            check_header_text(f"headers[{name!r}]", value)
+        check_headers(headers)
         self.status_code, self.background = 200, None
         self.init_headers({**_UNBUFFERED, **{k.lower(): v for k, v in (headers or {}).items()}})
         self._upstream, self._heartbeat = upstream, heartbeat

@@ -7,7 +7,7 @@ from functools import cache
 from . import rules
 from .failure import TRANSIENT, Category
 
-_compile = cache(re.compile)  # On first use: compiling every rule would triple the import time.
+_compile = cache(re.compile)  # On first use, to keep the import quick.
 
 
 def classify(status: int | None, labels: list[str], text: str) -> Category:

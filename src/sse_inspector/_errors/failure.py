@@ -1,9 +1,8 @@
 """The normalized error and its categories."""
 
 from enum import StrEnum
-from typing import Any
 
-import msgspec
+from .._json import Record
 
 
 class Category(StrEnum):
@@ -63,7 +62,7 @@ MESSAGES = {
 }
 
 
-class Failure(msgspec.Struct, frozen=True):
+class Failure(Record, frozen=True):
     """What went wrong. It holds no body, headers, prompt, output or exception."""
 
     category: Category
@@ -76,10 +75,6 @@ class Failure(msgspec.Struct, frozen=True):
     retry_after: float | None = None
     retryable: bool | None = None
     provider_message: str | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        """A JSON-ready copy."""
-        return dict(msgspec.to_builtins(self))
 
 
 def evidence_of(failure: Failure) -> str:

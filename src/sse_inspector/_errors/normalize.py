@@ -10,7 +10,7 @@ from .._options import check_count
 from . import exceptions
 from .classify import classify
 from .envelopes import Evidence
-from .failure import MESSAGES, PERMANENT, Failure, FailureSource
+from .failure import MESSAGES, PERMANENT, Category, Failure, FailureSource
 from .headers import (
     attribute,
     delay_in,
@@ -86,7 +86,7 @@ def normalize(
         delay = delay_in(picked)
     if delay is None:
         delay = evidence.retry_after
-    if delay is None and (category not in PERMANENT or category == "quota"):
+    if delay is None and (category not in PERMANENT or category is Category.QUOTA):
         delay = delay_in_text(text)
     if type(retryable) is not bool:
         retryable = hint_in(picked) if picked else None

@@ -147,9 +147,8 @@ def report_of(source: object) -> Report | None:
     for link in causes(source):
         if isinstance(link, StreamFailed):
             return link.report
-        response = attribute(
-            link, "response", "http_response", "_response"
-        )  # The last: openai's helpers
+        # openai's stream helpers keep theirs in `_response`.
+        response = attribute(link, "response", "http_response", "_response")
         inside = attribute(response, "response_stream")  # google-genai
         for holder in (link, response, inside, attribute(link, "request")):
             extensions = attribute(holder, "extensions")

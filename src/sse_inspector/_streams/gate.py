@@ -21,7 +21,7 @@ class _WireMonitor(Monitor):
         super().__init__(*args, **kwargs)
         self._sink = None
         self._wire = self._framer.record()
-        self._passed = 0  # Events and strays in the bytes that were drained from `_wire`.
+        self._passed = 0  # Events and strays that came before the bytes now in `_wire`.
         self._fault_at: int | None = None  # The count of them, up to the failing one.
 
     def _read(self, event: Event) -> str | None:

@@ -102,7 +102,7 @@ class Monitor(Inspector):
         """The head of the response, for a monitor that was already timing the wait for it."""
         self._status, self._headers = status, headers
         self._patience = self._timers.started + self._timers.first_output - monotonic()
-        if not 200 <= status < 300:
+        if self._has_error_status:
             self._stopped, self._patience = True, ERROR_BODY_TIMEOUT
 
     def want_text(self) -> None:
@@ -190,7 +190,7 @@ class Monitor(Inspector):
         )
 
     def _on_stopped(self) -> None:
-        if 200 <= self._status < 300 or len(self._body) >= MAX_BODY_BYTES:
+        if not self._has_error_status or len(self._body) >= MAX_BODY_BYTES:
             self._close(None)
 
     def _close(self, exc: BaseException | None) -> None:

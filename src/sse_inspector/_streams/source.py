@@ -60,7 +60,7 @@ class Source:
         return opened
 
     def _adopt(self, response: Any) -> None:
-        # The response's own iterators cost more than the whole inspection, so read beneath them.
+        # Beneath the response's own iterators: they add work to each chunk, and unpack any bomb.
         self.status, self.headers = response.status_code, response.headers
         self.chunks = response.stream
         self.encoding = response.headers.get("content-encoding", "").lower().strip()

@@ -10,7 +10,7 @@ import httpx
 import msgspec
 
 from .._errors.redaction import is_secret_name, label
-from .._options import check_header_text, check_seconds
+from .._options import check_headers, check_seconds
 from .._streams.watch import watch
 from ._asgi import serve_asgi
 from ._checks import CHECKS, WORDS, Check, Sight
@@ -89,9 +89,7 @@ async def probe(
     There are three rounds of checks, and each takes `timeout` seconds at most.
     """
     check_seconds("timeout", timeout)
-    for name, value in (headers or {}).items():
-        check_header_text("a name in headers", name)
-        check_header_text(f"headers[{name!r}]", value)
+    check_headers(headers)
     run = _Run(Script(dialect).text(*WORDS), model, timeout, on_result)
     if callable(gateway):
         url = "http://127.0.0.1" + (path or _PATHS[dialect].format(model=model))
