@@ -29,7 +29,7 @@ def inspector(chunks):
     stream = Inspector()
     for chunk in chunks:
         stream.feed(chunk)
-    assert stream.finish().outcome == "completed"
+    assert stream.finish().failure is None
 
 
 def httpx_sse_framing(chunks):

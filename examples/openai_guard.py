@@ -2,9 +2,9 @@
 
 import asyncio
 
-from openai import AsyncOpenAI, DefaultAsyncHttpxClient
+from openai import APIConnectionError, AsyncOpenAI, DefaultAsyncHttpxClient
 
-from sse_inspector import Policy, StreamFailed, guard
+from sse_inspector import Policy, guard, report_of
 from sse_inspector.testing import Script, ScriptedServer
 
 answer = Script("chat").text("Kettles ", "boil ", "water.")
@@ -13,7 +13,7 @@ answer = Script("chat").text("Kettles ", "boil ", "water.")
 async def main(url: str) -> None:
     http = guard(DefaultAsyncHttpxClient(), Policy(replay="safe", deadline=600, idle_timeout=60))
     async with AsyncOpenAI(
-        base_url=url, api_key="dummy", http_client=http, max_retries=0
+        base_url=url, api_key="dummy", http_client=http
     ) as client:
         for _ in range(2):
             stream = await client.chat.completions.create(
@@ -24,8 +24,8 @@ async def main(url: str) -> None:
                     for choice in chunk.choices:
                         print(choice.delta.content or "", end="")
                 print()
-            except StreamFailed as error:
-                print(f"\n{error}")
+            except APIConnectionError as error:
+                print(f"\nThe answer is {report_of(error).outcome}.")
 
 
 with ScriptedServer(answer.error(at="before_output"), answer, answer.cut()) as server:

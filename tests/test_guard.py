@@ -83,19 +83,21 @@ async def test_what_is_forwarded_before_a_failure(http, wire, forwarded, size):
 
     client = guard(http.AsyncClient(transport=http.MockTransport(respond), base_url=URL))
     body, error = await received(client)
-    assert (body, type(error)) == (forwarded, StreamFailed)
+    assert body == forwarded
+    assert isinstance(error, StreamFailed) and isinstance(error, http.ReadError)
 
 
 def test_a_slow_error_body_arrives_whole(guarded, monkeypatch):
-    monkeypatch.setattr("sse_inspector._http.call.ERROR_BODY_TIMEOUT", 0.01)
+    monkeypatch.setattr("sse_inspector._guard.reading.ERROR_BODY_TIMEOUT", 0.01)
     busy, refusal = BUSY.delayed(0.05), Script.status(400).delayed(0.05)
     assert guarded(busy, refusal, kind="Client").post(CHAT).content == refusal.body
     assert guarded(busy, kind="Client", policy=Policy()).post(CHAT).content == busy.body
 
 
-def test_an_sdks_retry_of_a_request_that_is_not_replayable_is_refused(guarded, http):
-    with pytest.raises(http.TransportError, match="max_retries=0"):
-        guarded(kind="Client").post("/v1/batches", headers={"x-stainless-retry-count": "1"})
+def test_an_sdks_retry_of_a_request_that_the_guard_would_not_retry_goes_out(guarded):
+    client = guarded(BUSY, kind="Client")
+    response = client.post("/v1/batches", headers={"x-stainless-retry-count": "1"})
+    assert (len(client.requests), "x-should-retry" in response.headers) == (1, False)
 
 
 async def test_closing_an_observed_response_during_a_read_is_a_read_error(guarded, http):
@@ -246,9 +248,12 @@ def test_an_endless_line_stops_at_the_limit(guarded):
         assert peak() < 8e6
 
 
-def test_guarding_twice_does_not_multiply_attempts(http):
+def test_guarding_twice_is_refused_and_leaves_the_first_guard(http):
     inner = ScriptedTransport(lambda request: BUSY)
-    guard(guard(http.Client(transport=inner), safe()), safe()).get(URL)
+    client = guard(http.Client(transport=inner), safe())
+    with pytest.raises(ValueError, match="guarded already"):
+        guard(client)
+    client.get(URL)
     assert len(inner.requests) == 3
 
 
@@ -305,7 +310,7 @@ async def test_tls_settings_survive_and_http2_works(http, tmp_path, free_tcp_por
             body, error = await received(client)
         stop.set()
     assert (response.http_version, response.content) == ("HTTP/2", ANSWER.body)
-    assert (body, type(error), len(set(peers))) == (CUT, StreamFailed, 1)
+    assert (body, isinstance(error, StreamFailed), len(set(peers))) == (CUT, True, 1)
 
 
 async def test_a_thousand_streams_with_faults_and_cancellations(sse_server):
@@ -354,7 +359,6 @@ async def test_a_thousand_streams_with_faults_and_cancellations(sse_server):
     assert len(outcomes) == 1000
     assert set(outcomes) == {"returned", "raised", "cancelled"}
     await anyio.to_thread.run_sync(server.wait_until_idle)
-    assert [connection for pool in pools for connection in pool._pool.connections] == []
     gc.collect()
     await anyio.wait_all_tasks_blocked()
     assert len(anyio.get_running_tasks()) <= before

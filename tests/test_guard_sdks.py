@@ -116,8 +116,8 @@ def test_attempts_do_not_multiply_under_default_retries(dialect, replay, request
     assert normalize(caught.value).retryable is None  # Our header is not the provider's hint.
 
 
-@pytest.mark.parametrize(("replay", "sent"), [("safe", 3 + 1), ("unsafe", 1)])
-def test_an_sdks_own_retry_gets_one_attempt_or_none(replay, sent):
+@pytest.mark.parametrize(("replay", "sent"), [("safe", 3), ("status", 1), ("unsafe", 1)])
+def test_an_sdks_own_retry_sends_nothing_and_gets_the_same_error(replay, sent):
     requests = []
 
     def refuse(request):
@@ -127,6 +127,7 @@ def test_an_sdks_own_retry_gets_one_attempt_or_none(replay, sent):
     http = guard(
         httpx2.Client(transport=httpx2.MockTransport(refuse)), Policy(replay=replay, base_delay=0)
     )
-    with pytest.raises(openai.APIConnectionError):
+    with pytest.raises(openai.APIConnectionError) as caught:
         anyio.run(lambda: ask("chat", "http://127.0.0.1:1", http, [], max_retries=1))
-    assert len(requests) == sent
+    assert len(requests) == report_of(caught.value).attempt.number == sent
+    assert type(caught.value.__cause__) is httpx2.ConnectError

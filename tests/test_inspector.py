@@ -50,7 +50,7 @@ RULES = {
     "a failed reason is a failure": (sse(HI, chat("error"), DONE), ("failed", "server")),
     "DONE is not anthropic's end": (sse(START, DONE), CUT),
     "but confirms its stop reason": (
-        sse(START, {"type": "message_delta", "delta": {"stop_reason": "end_turn"}}, DONE),
+        sse(START, {"type": "message_delta", "delta": {"stop_reason": "stop_sequence"}}, DONE),
         COMPLETED,
     ),
     "DONE over an open string": (sse(call('{"a":"}\\'), call('"}'), DONE), CUT),

@@ -94,9 +94,10 @@ def test_a_redirect_takes_no_credential_to_another_origin(http, sse_server):
     with guard(http.Client(headers=SDK_HEADERS, follow_redirects=True)) as client:
         assert client.post(first.url, json=STREAM).content == ANSWER.body
         assert KEY not in str(second.requests[0].headers)
-        guard(client, upstreams=[Upstream(first.url), Upstream(second.url)])
-        with pytest.raises(RequestRefused, match="redirect"):
-            client.post(first.url, json=STREAM)
+    pins = [Upstream(first.url), Upstream(second.url)]
+    client = guard(http.Client(follow_redirects=True), upstreams=pins)
+    with client, pytest.raises(RequestRefused, match="redirect"):
+        client.post(first.url, json=STREAM)
 
 
 @pytest.mark.parametrize(

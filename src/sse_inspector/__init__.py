@@ -8,10 +8,21 @@ from ._errors.headers import extract_request_id, get_header, parse_retry_after
 from ._errors.normalize import normalize
 from ._errors.redaction import redact
 from ._errors.sanitize import sanitize
-from ._framing import Event, EventTooLarge, Framer
-from ._inspector import Inspector
-from ._report import Action, Attempt, Decision, Outcome, Reason, Report, StreamFailed, Usage
-from ._retry import Jitter, Policy, Replay, decide_retry
+from ._framing.framer import EventTooLarge, Framer
+from ._framing.frames import Event
+from ._inspect.inspector import Inspector
+from ._report import (
+    Action,
+    Attempt,
+    Decision,
+    Outcome,
+    Reason,
+    Report,
+    StreamFailed,
+    Usage,
+)
+from ._retry.decision import decide_retry
+from ._retry.policy import Jitter, Policy, Replay
 
 __all__ = [
     "Action",
@@ -50,17 +61,22 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from ._http.peek import normalize_response
-    from ._http.transport import GuardTransport, guard, report_of
-    from ._http.upstream import RequestRefused, Upstream
-    from ._streams.watch import Watch, watch
+    from ._guard.peek import normalize_response
+    from ._guard.trail import report_of
+    from ._guard.transport import GuardTransport, guard
+    from ._guard.upstream import RequestRefused, Upstream
+    from ._watch import Watch, watch
 else:
     # The drivers need asyncio and anyio, which take longer to import than everything above.
     _DRIVERS = {
-        "normalize_response": "._http.peek",
-        **dict.fromkeys(("GuardTransport", "guard", "report_of"), "._http.transport"),
-        **dict.fromkeys(("RequestRefused", "Upstream"), "._http.upstream"),
-        **dict.fromkeys(("Watch", "watch"), "._streams.watch"),
+        "GuardTransport": "._guard.transport",
+        "RequestRefused": "._guard.upstream",
+        "Upstream": "._guard.upstream",
+        "Watch": "._watch",
+        "guard": "._guard.transport",
+        "normalize_response": "._guard.peek",
+        "report_of": "._guard.trail",
+        "watch": "._watch",
     }
 
     def __getattr__(name: str) -> object:

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 
 from ._errors.redaction import label
-from ._framing import Event
+from ._framing.frames import Event
 from ._json import load
 
 # Every event repeats these, and they would crowd out what is new in it.

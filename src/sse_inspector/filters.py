@@ -8,22 +8,26 @@ that you may leave early in `contextlib.aclosing`.
 """
 
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
-from functools import partial
 from typing import Unpack
 
-from ._framing import Event
-from ._inspector import InspectOptions, check_options
+from . import _clock
+from ._errors.wording import wording_of
+from ._framing.frames import Event
+from ._inspect.options import InspectOptions, check_options
+from ._io.attempts import Attempts, Outlook, Tally
+from ._io.delivery import deliver
+from ._io.exchange import Exchange
+from ._io.readers import AsyncReader
+from ._io.reporting import OnReport, check_callback
+from ._io.source import open_source as open_any_source
 from ._options import check_type
-from ._report import StreamFailed
-from ._retry import DEFAULT_POLICY, Policy
-from ._streams.attempts import Attempts, OnReport, check_callback, notify
-from ._streams.gate import Gate
-from ._streams.monitor import StreamOptions, Timers
-from ._streams.readers import AsyncReader, connect
-from ._streams.relay import RelayGate
-from ._streams.source import Source
-from ._streams.watch import watch
+from ._relay.relay import Relay, on_a_line_of_its_own
+from ._report import AttemptKind, Report, StreamFailed
+from ._retry.policy import DEFAULT_POLICY, HoldUntil, Policy
+from ._session import forwarding
+from ._session.holdback import HoldBack
+from ._session.options import StreamOptions
+from ._watch import watch
 
 __all__ = ["checked", "events", "relay", "retrying", "text"]
 
@@ -53,16 +57,22 @@ async def relay(
     source: object, *, on_report: OnReport | None = None, **options: Unpack[StreamOptions]
 ) -> AsyncGenerator[bytes, None]:
     """Whole events, then the proper end or one error frame that the client's SDK raises on."""
-    check_callback(on_report)
-    timers, rest = Timers.start(options)
-    opened = Source(source)
-    gate = RelayGate(timers, opened.status, opened.headers, rest, partial(notify, on_report))
-    async with aclosing(AsyncReader(opened, gate, raises=False)) as reader:
-        async for chunk in reader:
-            yield chunk
+    upstream = Relay(source, on_report, options)
+    last_chunk = b""
+    try:
+        if (opened := await upstream.open()) is not None:
+            reader = upstream.start_reading(opened)
+            while not upstream.session.is_over:
+                if chunk := b"".join(await reader.read()):
+                    last_chunk = chunk
+                    yield chunk
+    finally:
+        report = await upstream.aclose()
+    if report.failure is not None:
+        yield on_a_line_of_its_own(upstream.error_frame(wording_of(report.failure)), last_chunk)
 
 
-async def retrying(
+def retrying(
     open_source: Callable[[], object],
     policy: Policy = DEFAULT_POLICY,
     *,
@@ -77,30 +87,44 @@ async def retrying(
     if not callable(open_source):
         raise TypeError("open_source must be a function that opens the source anew")
     check_type("policy", policy, Policy)
+    if policy.resume:
+        raise ValueError("resume needs to see the request, so it works only under guard")
     check_callback(on_report)
-    check_options(options)
-    attempts = Attempts(policy, on_report)
+    check_options(options, "; replay and timers go in a Policy")
 
-    async def attempt() -> AsyncReader | None:
-        gate: Gate = Gate(
-            attempts.timers(),
-            options=options,
-            on_end=lambda report: attempts.settle(report, replayable=gate.holding),
-        )
-        gate.hold()
-        source = await connect(AsyncReader, gate, lambda: Source.open(open_source()))
-        if source is None:
-            if attempts.will_retry:
-                return None
-            raise StreamFailed(gate.report)
-        gate.receive(source.status, source.headers)
-        reader = AsyncReader(source, gate)
-        if attempts.worth_holding_back or not 200 <= source.status < 300:
-            await reader.prime()
-        else:
-            gate.hold(False)
-        return reader
+    def start() -> Attempts:
+        tally = Tally(policy)
+        return Attempts(_Reopener(open_source, tally), tally, AsyncReader, options, on_report)
 
-    async with aclosing(await attempts.run(attempt, AsyncReader.sleep)) as reader:
-        async for chunk in reader:
-            yield chunk
+    return deliver(start)
+
+
+class _Reopener:
+    """The sender of `retrying`."""
+
+    def __init__(self, open_source: Callable[[], object], tally: Tally) -> None:
+        self._open_source = open_source
+        self._tally = tally
+
+    async def send(self, exchange: Exchange) -> bool:
+        session = exchange.session
+        policy = self._tally.policy
+        session.use(forwarding.RETRYING)
+        session.timers.limit(policy.first_output_timeout, policy.idle_timeout, _clock.now())
+        source = await exchange.connect(lambda: open_any_source(self._open_source()))
+        if source is not None:
+            session.read_head(source.status, source.headers)
+            is_error = session.inspector.head.is_error
+            exchange.hold = HoldBack(HoldUntil.OUTPUT if is_error else self._tally.hold_until)
+            exchange.start_reading(source)
+        return True
+
+    def review(self, exchange: Exchange, report: Report) -> Outlook:
+        return Outlook()
+
+    def prepare(self, exchange: Exchange, kind: AttemptKind) -> bool:
+        return True
+
+    def error(self, exchange: Exchange, report: Report) -> Exception | None:
+        exchange.drop_cause()
+        return None if report.failure is None else StreamFailed(report)

@@ -2,28 +2,30 @@
 
 from collections.abc import Mapping
 from contextlib import aclosing, suppress
-from functools import partial
-from math import ceil
-from time import monotonic
+from math import ceil, inf
 from typing import Unpack
 
 import anyio
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
+from . import _clock
 from ._errors.failure import Failure
+from ._errors.wording import wording_of
+from ._io.reporting import OnReport
 from ._options import check_headers, check_seconds
-from ._report import Report
-from ._streams.attempts import OnReport, check_callback, notify
-from ._streams.error_frames import envelope, status_for
-from ._streams.monitor import StreamOptions, Timers
-from ._streams.readers import AsyncReader, connect
-from ._streams.relay import RelayGate
-from ._streams.source import Source
+from ._relay.client import Client, Head
+from ._relay.relay import Relay, on_a_line_of_its_own
+from ._report import Report, StreamFailed
+from ._retry.policy import HoldUntil
+from ._session.holdback import HoldBack
+from ._session.options import StreamOptions
+from .dialects._registry import served_at
 
 __all__ = ["RelayResponse"]
 
 _LAST_WORDS = 1.0  # Seconds after the deadline in which the error frame may still go out.
+_CHUNKS_A_TURN = 64  # Neither end need ever suspend, and other requests must not starve.
 _UNBUFFERED = {"cache-control": "no-cache, no-transform", "x-accel-buffering": "no"}
 
 
@@ -36,7 +38,7 @@ class RelayResponse(Response):
     async context manager that gives one. Unawaited, as above, a failure to connect becomes an
     error status too, and a client that leaves during retries ends them.
 
-    The status is sent once output begins. From then on, a bare newline goes out after each
+    The status is sent when output begins, or with the first heartbeat, which goes out after
     `heartbeat` seconds of silence. The other options are those of `watch`.
     """
 
@@ -52,19 +54,17 @@ class RelayResponse(Response):
         **options: Unpack[StreamOptions],
     ) -> None:
         check_seconds("heartbeat", heartbeat, optional=True)
-        check_callback(on_report)
         check_headers(headers)
-        self.status_code, self.background = 200, None
+        self.status_code = 200
+        self.background = None
         self.init_headers({**_UNBUFFERED, **{k.lower(): v for k, v in (headers or {}).items()}})
-        self._upstream, self._heartbeat = upstream, heartbeat
-        self._source = None if Source.is_unopened(upstream) else Source(upstream)
-        self._timers, rest = Timers.start(options)
-        self._gate = RelayGate(self._timers, options=rest, on_end=partial(notify, on_report))
+        self._heartbeat = heartbeat
+        self._relay = Relay(upstream, on_report, options)
 
     @property
     def report(self) -> Report:
         """The verdict on upstream so far."""
-        return self._gate.report
+        return self._relay.session.report
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def cancel_when_the_client_leaves() -> None:
@@ -72,66 +72,86 @@ class RelayResponse(Response):
                 await anyio.lowlevel.checkpoint()
             tasks.cancel_scope.cancel()
 
+        async def keep_alive(interval: float) -> None:
+            try:
+                await client.keep_alive(interval, self._relay.heartbeat)
+            except OSError:
+                tasks.cancel_scope.cancel()
+
+        relay = self._relay
+        relay.expected_dialect = served_at(scope.get("path", ""))
+        client = Client(send, self._head)
+        must_drop = False
         async with anyio.create_task_group() as tasks:
-            # The gate meets the deadline itself, unless a client that does not read blocks it.
-            left = self._timers.deadline - monotonic()
-            tasks.cancel_scope.deadline = anyio.current_time() + max(left, 0) + _LAST_WORDS
+            # The session meets the deadline itself, unless a client that does not read blocks it.
+            if (left := relay.session.timers.deadline - _clock.now()) != inf:
+                tasks.cancel_scope.deadline = anyio.current_time() + max(left, 0) + _LAST_WORDS
             tasks.start_soon(cancel_when_the_client_leaves)
+            if self._heartbeat is not None:
+                tasks.start_soon(keep_alive, self._heartbeat)
             with suppress(OSError):  # Under ASGI 2.4, that is `send` saying the client has left.
-                await self._relay(scope, receive, send)
+                try:
+                    await self._pass_on(client)
+                finally:
+                    await relay.aclose()
+                must_drop = await self._end(client, scope, receive, send)
             tasks.cancel_scope.cancel()
         if self.background is not None:
             await self.background()
+        if must_drop:
+            raise StreamFailed(self.report)  # That is how an ASGI app drops its connection.
 
-    async def _relay(self, scope: Scope, receive: Receive, send: Send) -> None:
-        gate, opening = self._gate, partial(Source.open, self._upstream)
-        if source := self._source or await connect(AsyncReader, gate, opening):
-            gate.receive(source.status, source.headers)
-            gate.hold()
-            async with aclosing(AsyncReader(source, gate, raises=False)) as reader:
-                await reader.prime()
-                if gate.report.failure is None or gate.released_output:
-                    await self._stream(reader, send)
-                    return
-        if (failure := self.report.failure) is not None:
+    async def _pass_on(self, client: Client) -> None:
+        relay = self._relay
+        source = await relay.open()
+        if source is None:
+            return
+        relay.start_reading(source)
+        hold = relay.exchange.hold = HoldBack(HoldUntil.OUTPUT)
+        count = 0
+        async with aclosing(relay.frames()) as chunks:
+            async for chunk in chunks:
+                if hold.is_holding:
+                    hold.add(chunk, relay.session.inspector.progress)
+                    if hold.is_holding and not client.has_status:
+                        continue
+                    chunk = hold.release()
+                await client.write(chunk)
+                count += 1
+                if count % _CHUNKS_A_TURN == 0:
+                    await anyio.lowlevel.checkpoint()
+
+    async def _end(self, client: Client, scope: Scope, receive: Receive, send: Send) -> bool:
+        """Send the last bytes, or the error. Returns whether the connection must be dropped."""
+        relay = self._relay
+        failure = self.report.failure
+        held = relay.exchange.hold.release()
+        if failure is not None and not client.has_status:
+            client.leave_to_another()
             await self._refusal(failure)(scope, receive, send)
+            return False
+        if held:
+            await client.write(held)
+        if failure is not None:
+            frame = relay.error_frame(wording_of(failure))
+            await client.write(on_a_line_of_its_own(frame, client.last_chunk))
+            if not relay.dialect.raises_on_error_frame:
+                return True
+        await client.write(b"", is_last=True)
+        return False
 
-    async def _stream(self, reader: AsyncReader, send: Send) -> None:
-        start = {"status": self.status_code, "headers": self.raw_headers}
-        await send({"type": "http.response.start", **start})
-        turn = anyio.Lock(fast_acquire=True)
-        last_sent = monotonic()
-
-        async def write(chunk: bytes) -> None:
-            nonlocal last_sent
-            async with turn:
-                await send({"type": "http.response.body", "body": chunk, "more_body": True})
-            last_sent = monotonic()
-
-        async def beat(interval: float) -> None:
-            with suppress(OSError):
-                while True:
-                    await anyio.sleep(last_sent + interval - monotonic())
-                    if monotonic() >= last_sent + interval:
-                        await write(b"\n")  # The one heartbeat that every SDK accepts.
-            tasks.cancel_scope.cancel()
-
-        async with anyio.create_task_group() as tasks:
-            if self._heartbeat is not None:
-                tasks.start_soon(beat, self._heartbeat)
-            with suppress(OSError):
-                count = 0
-                async for chunk in reader:
-                    await write(chunk)
-                    if (count := count + 1) % 64 == 0:  # Neither end need ever suspend.
-                        await anyio.lowlevel.checkpoint()
-            tasks.cancel_scope.cancel()
-        await send({"type": "http.response.body", "body": b"", "more_body": False})
+    def _head(self) -> Head:
+        return self.status_code, self.raw_headers
 
     def _refusal(self, failure: Failure) -> Response:
+        wording = wording_of(failure)
         headers = {name: value for name, value in self.headers.items() if name != "content-type"}
         if failure.retry_after is not None:
             headers["retry-after"] = str(ceil(failure.retry_after))
-        if failure.retryable is not None:
+        if self._relay.stops_sdk_retries:
+            headers["x-should-retry"] = "false"
+        elif failure.retryable is not None:
             headers["x-should-retry"] = str(failure.retryable).lower()
-        return JSONResponse(envelope(failure, self.report.dialect), status_for(failure), headers)
+        # Upstream's own error status, or else one that says the same.
+        status = failure.status if failure.status and failure.status >= 400 else wording.status
+        return JSONResponse(self._relay.dialect.error_body(wording), status, headers)

@@ -11,10 +11,11 @@ from typing import Any
 from .._capture import UnreadableCapture, read_capture
 from .._errors.failure import evidence_of
 from .._errors.redaction import printable
-from .._framing import Event
-from .._inspector import Inspector
+from .._framing.frames import Event
+from .._inspect.inspector import Inspector
 from .._report import Action, Outcome, Reason, Report
-from .._retry import Policy, decide_retry
+from .._retry.decision import decide_retry
+from .._retry.policy import Policy
 from .._timeline import describe
 from .main import complain
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from .._errors.redaction import printable
-from .._framing import MAX_EVENT_BYTES
+from .._framing.frames import MAX_EVENT_BYTES
 from ..dialects._registry import BUILT_IN
 
 FAULTS = (

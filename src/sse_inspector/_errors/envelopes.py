@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import Any
 
-from .._framing import Framer
+from .._framing.framer import Framer
 from .._json import NOT_JSON, as_object, load
 from .headers import seconds
 

@@ -51,6 +51,7 @@ _TRANSIENT = {
     Category.SERVER: "The provider had an internal error.",
     Category.STREAM: "The stream stopped before its end.",
 }
+NOT_A_STREAM = "not_a_stream"  # The code of a response that had to be a stream, and is none.
 PERMANENT = frozenset(_PERMANENT)
 TRANSIENT = frozenset(_TRANSIENT)
 MESSAGES = {

@@ -21,7 +21,7 @@ _REQUEST_ID_HEADERS = (
 )
 _EVIDENCE = frozenset(
     (*_REQUEST_ID_HEADERS, PROVIDER_HINT, "x-should-retry", "x-amzn-errortype")
-) | {"retry-after", "retry-after-ms"}
+) | {"retry-after", "retry-after-ms", "content-type"}
 
 _NUMBER = re.compile(r"-?\d{1,18}(?:\.\d{1,18})?", re.ASCII)
 _SPAN = r"(\d{1,9}(?:\.\d{1,12})?) ?(ms|millis|s(?:ec|\b)|m(?:in|(?![a-z]))|h(?:our|r|(?![a-z])))"

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from .._framing import Event
+from .._framing.frames import Event
 from .._options import check_count
 from . import exceptions
 from .classify import classify

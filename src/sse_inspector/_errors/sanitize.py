@@ -15,6 +15,12 @@ _MAX_ITEMS = 100
 _MORE = "[TRUNCATED]"
 
 
+class Confidential:
+    """The base of records that hold a user's content. A copy for a log names only their class."""
+
+    __slots__ = ()
+
+
 def sanitize(value: object) -> Any:
     """A copy of `value` to log. It never raises, and calls no property, `repr` or `str`.
 
@@ -40,6 +46,8 @@ class _Copier:
             return float.__float__(value) if math.isfinite(value) else float.__repr__(value)
         if issubclass(kind, str | bytes | bytearray):
             return redact(value).encode("utf-8", "replace").decode()
+        if issubclass(kind, Confidential):
+            return {"class": kind.__name__}
         if id(value) in self._path:
             return "[CYCLE]"
         if len(self._path) >= _MAX_DEPTH:

@@ -5,11 +5,13 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
-from .._framing import Event, EventTooLarge, Framer, blocks, to_bytes
+from .._framing.framer import EventTooLarge, Framer
+from .._framing.frames import Event, to_bytes
+from .._io.httpx_shapes import library_of
+from .._io.source import source_of
 from .._report import Report
-from .._streams.source import Source
-from .._streams.watch import watch
 from .._timeline import describe
+from .._watch import watch
 from ._script import Script
 
 _SHOWN = 30
@@ -32,8 +34,8 @@ def assert_stream(
     __tracebackhide__ = True
     if unknown := fields.keys() - set(Report.__struct_fields__):
         raise TypeError(f"a report has no field {min(unknown)!r}")
-    opened = Source([source] if isinstance(source, str | bytes | bytearray) else source)
-    if not hasattr(opened.chunks, "__iter__"):
+    opened = source_of([source] if isinstance(source, str | bytes | bytearray) else source)
+    if not opened.is_blocking:
         raise TypeError("read an async source first: `await response.aread()`, or list its chunks")
     wire = bytearray()
 
@@ -43,9 +45,11 @@ def assert_stream(
             yield chunk
 
     replay: Any = record(opened)
-    if opened.library is not None:
-        headers = {k: v for k, v in opened.headers.items() if k != "content-encoding"}
-        replay = opened.library.Response(opened.status, headers=headers, content=replay)
+    if opened.response is not None:
+        headers = {k: v for k, v in opened.response.headers.items() if k != "content-encoding"}
+        replay = library_of(opened.response).Response(
+            opened.status, headers=headers, content=replay
+        )
     with watch(replay, raise_on_failure=False) as stream:
         answer = "".join(stream.text())
     opened.close()
@@ -91,9 +95,9 @@ def every_cut(script: Script, *, by: str = "byte") -> Iterator[Script]:
         raise ValueError(f"by must be 'byte' or 'event', not {by!r}")
     end = script._offset("before_end")
     if by == "byte":
-        last_event = next(blocks(script._wire[end:]))[0]
+        last_event = script._frames(script._wire[end:])[0]
         data_line = last_event[last_event.rfind(b"data:") :].splitlines()[0]
         cuts: Any = range(end + last_event.rfind(data_line) + len(data_line))
     else:
-        cuts = accumulate((len(block) for block, _ in blocks(script._wire[:end])), initial=0)
+        cuts = accumulate(map(len, script._frames(script._wire[:end])), initial=0)
     return (script.cut(byte=cut) for cut in cuts)

@@ -11,7 +11,7 @@ import msgspec
 
 from .._errors.redaction import is_secret_name, label
 from .._options import check_headers, check_seconds
-from .._streams.watch import watch
+from .._watch import watch
 from ._asgi import serve_asgi
 from ._checks import CHECKS, WORDS, Check, Sight
 from ._playbook import RecordedRequest

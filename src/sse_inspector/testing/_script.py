@@ -11,12 +11,17 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from msgspec.structs import replace
+
 from .._capture import UnreadableCapture, read_capture
-from .._framing import MAX_EVENT_BYTES, blocks, to_bytes
-from .._inspector import Inspector
+from .._errors.wording import Wording
+from .._framing.choice import FRAMINGS
+from .._framing.frames import MAX_EVENT_BYTES, to_bytes
+from .._inspect.inspector import Inspector
 from .._options import check_count, check_header_text, check_seconds, check_type
-from .._report import Outcome, Usage
-from ._builders import BUILDERS, DONE, ERRORS, Draft, Part, error_event
+from .._report import Outcome
+from ..dialects._registry import BUILT_IN
+from ..dialects._writing import DONE, Draft, Part, PartKind
 
 LONGEST_WAIT = 60.0  # Even an endless fault ends, with a reset, so that no test hangs for ever.
 RESET = None
@@ -25,6 +30,16 @@ Step = bytes | float | None  # Bytes to send, seconds to wait, or RESET.
 Position = int | str
 
 _PLACES = ("start", "before_output", "after_output", "before_end", "after_end")
+WRITERS = {name: spec.writer for name, spec in BUILT_IN.items() if spec.writer is not None}
+# The status, then the names that Anthropic and OpenAI give it.
+_ERRORS = {
+    "overloaded": (503, "overloaded_error", "server_is_overloaded"),
+    "server": (500, "api_error", "server_error"),
+    "rate_limit": (429, "rate_limit_error", "rate_limit_exceeded"),
+    "quota": (402, "billing_error", "insufficient_quota"),
+    "authentication": (401, "authentication_error", "invalid_api_key"),
+    "validation": (400, "invalid_request_error", "invalid_request_error"),
+}
 
 
 class _Fault(NamedTuple):
@@ -45,13 +60,13 @@ class Script:
     """
 
     def __init__(self, dialect: str = "chat") -> None:
-        if dialect not in BUILDERS:
-            raise ValueError(f"dialect must be one of {', '.join(BUILDERS)}, not {dialect!r}")
+        if dialect not in WRITERS:
+            raise ValueError(f"dialect must be one of {', '.join(WRITERS)}, not {dialect!r}")
         self.dialect = dialect
         self.status_code = 200
         self.headers = {"content-type": "text/event-stream"}
         self._draft: Draft | None = Draft()
-        self._wire = b"".join(BUILDERS[dialect](Draft()))
+        self._wire = b"".join(WRITERS[dialect].stream(Draft()))
         self._faults: tuple[_Fault, ...] = ()
         self._slice = 0
         self._delay = 0.0
@@ -95,21 +110,23 @@ class Script:
 
     def text(self, *pieces: str) -> Self:
         """Answer text, one event for each piece."""
-        return self._add(Part("text", pieces))
+        return self._add(Part(PartKind.TEXT, pieces))
 
     def reasoning(self, *pieces: str) -> Self:
-        return self._add(Part("reasoning", pieces))
+        return self._add(Part(PartKind.REASONING, pieces))
 
     def tool_call(self, name: str, arguments: Mapping[str, Any]) -> Self:
         """A function call, with its arguments in two events where the dialect can split them."""
         check_type("arguments", arguments, Mapping)
         text = json.dumps(dict(arguments), ensure_ascii=False)
-        return self._add(Part("tool", (text[: len(text) // 2], text[len(text) // 2 :]), name))
+        return self._add(
+            Part(PartKind.CALL, (text[: len(text) // 2], text[len(text) // 2 :]), name)
+        )
 
     def usage(self, input_tokens: int, output_tokens: int) -> Self:
         check_count("input_tokens", input_tokens, 0)
         check_count("output_tokens", output_tokens, 0)
-        return self._redraft(usage=Usage(input_tokens, output_tokens))
+        return self._redraft(input_tokens=input_tokens, output_tokens=output_tokens)
 
     def token_limit(self) -> Self:
         """End properly, but at the token limit."""
@@ -132,9 +149,13 @@ class Script:
         done: bool = False,
     ) -> Self:
         """Send the dialect's error event and end; with `done`, after a misleading `[DONE]`."""
-        if kind not in ERRORS:
-            raise ValueError(f"kind must be one of {', '.join(ERRORS)}, not {kind!r}")
-        return self._fault(at, ((error_event(self.dialect, kind, message),), 1), ((DONE,), done))
+        if kind not in _ERRORS:
+            raise ValueError(f"kind must be one of {', '.join(_ERRORS)}, not {kind!r}")
+        return self._fault(
+            at,
+            ((WRITERS[self.dialect].error(Wording(*_ERRORS[kind], message)),), 1),
+            ((DONE,), done),
+        )
 
     def stall(self, *, at: Position = "after_output", seconds: float | None = None) -> Self:
         """Go silent until the client leaves; or, with `seconds`, for that long and then go on."""
@@ -207,7 +228,7 @@ class Script:
         runs: list[Iterable[Step]] = []
         sent = 0
         for fault in (*self._faults, _Fault(len(self._wire), (), False)):
-            runs.append(block for block, _ in blocks(self._wire[sent : fault.offset]))
+            runs.append(self._frames(self._wire[sent : fault.offset]))
             runs += (chain.from_iterable(repeat(*run)) for run in fault.steps)
             sent = fault.offset
             if not fault.goes_on:
@@ -217,6 +238,12 @@ class Script:
                 re.sub(rb"\r?\n", b"\r\n", step) if self._crlf and isinstance(step, bytes) else step
             )
 
+    def _frames(self, wire: bytes) -> list[bytes]:
+        """Part of the body, frame by frame."""
+        framing = FRAMINGS[BUILT_IN[self.dialect].content_type](len(wire) + 1)
+        frames = [frame.wire for frame in framing.split(wire)]
+        return [*frames, framing.tail] if framing.tail else frames
+
     def _with(self, **changes: Any) -> Self:
         script = copy(self)
         vars(script).update(changes)
@@ -224,7 +251,9 @@ class Script:
 
     def _add(self, part: Part) -> Self:
         if not part.pieces or not all(isinstance(piece, str) and piece for piece in part.pieces):
-            raise ValueError(f"{part.kind} needs one or more strings, none of them empty")
+            raise ValueError(
+                f"{part.kind.name.lower()} needs one or more strings, none of them empty"
+            )
         return self._redraft(parts=(*self._draft.parts, part) if self._draft else ())
 
     def _redraft(self, **changes: Any) -> Self:
@@ -232,8 +261,8 @@ class Script:
             raise ValueError("a capture or a status has a fixed body: only faults can be added")
         if self._faults:
             raise ValueError("build the whole answer first, then add faults")
-        draft = self._draft._replace(**changes)
-        return self._with(_draft=draft, _wire=b"".join(BUILDERS[self.dialect](draft)))
+        draft = replace(self._draft, **changes)
+        return self._with(_draft=draft, _wire=b"".join(WRITERS[self.dialect].stream(draft)))
 
     def _fault(
         self,
@@ -255,7 +284,7 @@ class Script:
             raise ValueError(f"at must be a number or one of {', '.join(_PLACES)}, not {at!r}")
         places = {"start": 0, "after_end": len(self._wire)}
         ends, offset, inspector = [0], 0, Inspector()
-        for block, _ in blocks(self._wire):
+        for block in self._frames(self._wire):
             start, offset = offset, offset + len(block)
             ends += [offset] * len(inspector.feed(block))
             report = inspector.report

@@ -1,6 +1,5 @@
 """Playing scripts with no socket: as a transport for httpx and httpx2, or under respx."""
 
-import time
 from collections.abc import AsyncIterator, Iterator
 from functools import cache
 from math import inf
@@ -8,7 +7,8 @@ from typing import Any, Self
 
 import anyio
 
-from .._streams.source import library_of
+from .._io import interrupts
+from .._io.httpx_shapes import library_of
 from ._playbook import Playbook, RecordedRequest
 from ._script import Script
 
@@ -77,7 +77,7 @@ class _Playback:
             if isinstance(step, bytes):
                 yield step
             else:
-                time.sleep(step)
+                interrupts.sleep(step)
 
     def __aiter__(self) -> AsyncIterator[bytes]:
         return self

@@ -1,0 +1,39 @@
+"""A body that is no stream: an error's, a JSON answer, or one that is not read at all."""
+
+from .frames import Chunk, Event, Frame
+
+
+class Unframed:
+    """Counts bytes, keeps the first `limit` of them, and gives no frames."""
+
+    __slots__ = ("_kept", "_limit", "byte_count")
+
+    content_type = ""
+    heartbeat = b"\n"
+    is_mid_frame = False
+    is_mid_line = False
+    stray_tail = ""
+
+    def __init__(self, limit: int = 0, byte_count: int = 0) -> None:
+        self.byte_count = byte_count
+        self._limit = limit
+        self._kept = bytearray()
+
+    @property
+    def tail(self) -> bytes:
+        return bytes(self._kept)
+
+    @property
+    def is_full(self) -> bool:
+        return self.byte_count > self._limit
+
+    def sole_event(self, chunk: Chunk) -> Event | None:
+        return None
+
+    def split(self, chunk: bytes) -> list[Frame]:
+        self.byte_count += len(chunk)
+        self._kept += chunk[: self._limit - len(self._kept)]
+        return []
+
+    def flush(self) -> list[Frame]:
+        return []

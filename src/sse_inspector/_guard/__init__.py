@@ -1,0 +1,1 @@
+"""The guard: a transport for httpx and httpx2 that inspects, retries and fails over."""

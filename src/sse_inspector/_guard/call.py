@@ -1,0 +1,114 @@
+"""One request under the guard, from the client's call to the response that it gets.
+
+It is written once for async and blocking clients: all I/O goes through `send` and the reader.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from math import inf
+from typing import TYPE_CHECKING
+
+from .. import _clock
+from .._io.attempts import Attempts, Tally
+from .._io.httpx_shapes import library_of
+from .._io.readers import Reader
+from .._options import check_type
+from .._retry.policy import Policy, Replay
+from . import sdk_retries
+from .reading import Reading
+from .redirects import origin_of
+from .request import RequestTraits
+from .sender import GuardSender
+from .settings import POLICY, Settings
+from .streams import as_stream
+from .trail import TRAIL, Trail
+from .upstream import RequestRefused
+
+if TYPE_CHECKING:
+    import httpx
+
+
+async def call(
+    settings: Settings,
+    request: httpx.Request,
+    send: Callable[[httpx.Request], object],
+    reader_type: type[Reader],
+) -> httpx.Response:
+    earlier = sdk_retries.failure_to_repeat(request)
+    if earlier is not None and earlier.repeat_failure is not None:
+        request.extensions = {**request.extensions, TRAIL: earlier}
+        return earlier.repeat_failure()
+    trail = _trail_for(request, settings)
+    request.extensions = {**request.extensions, TRAIL: trail}
+    sender = GuardSender(
+        settings, request, RequestTraits(request), trail, send, reader_type.is_blocking
+    )
+    if sdk_retries.is_sdk_retry(request) and sender.stops_sdk_retries:
+        _limit_an_sdks_retry(request, trail)
+    attempts = Attempts(sender, trail.tally, reader_type, settings.options, settings.on_report)
+    await attempts.start()
+    reading = sender.reading
+    if reading is None:
+        attempts.raise_error()
+        raise library_of(request).ReadError("The request was closed before its response came.")
+    if reading.response.status_code >= 400:
+        attempts.current.session.timers.allow(inf, _clock.now())  # The body is the caller's now.
+    response = _response_of(reading, sender, attempts, trail, reader_type)
+    trail.stops_sdk_retries = sender.stops_sdk_retries
+    if response.status_code >= 400 and trail.stops_sdk_retries:
+        sdk_retries.forbid_retry(response.headers)
+        if sdk_retries.ignores_the_header(request) and attempts.current.is_over:
+            trail.repeat_failure = sdk_retries.response_again(
+                response, attempts.current.hold.peek()
+            )
+    return response
+
+
+def _trail_for(request: httpx.Request, settings: Settings) -> Trail:
+    last: Trail | None = request.extensions.get(TRAIL)
+    if last is not None and last.was_redirected and last.request_id != id(request):
+        if settings.upstreams:
+            raise RequestRefused("redirects are not followed while upstreams are pinned")
+        return Trail(last.tally, id(request), last.origin, credentials=last.credentials)
+    policy = request.extensions.get(POLICY, settings.policy)
+    check_type(POLICY, policy, Policy)
+    if settings.observe:
+        policy = Policy(id=policy.id)
+    return Trail(Tally(policy, settings.feature), id(request), origin_of(request.url))
+
+
+def _limit_an_sdks_retry(request: httpx.Request, trail: Trail) -> None:
+    """We do not know what it retries: a body that we had handed on, or a gateway's client."""
+    policy = trail.tally.policy
+    if policy.replay is not Replay.SAFE:
+        trail.stops_sdk_retries = True
+        raise library_of(request).TransportError(
+            f'An SDK tried to send a request again, which replay="{policy.replay}" forbids.'
+        )
+    trail.tally.policy = dataclasses.replace(policy, max_attempts=1)
+
+
+def _response_of(
+    reading: Reading,
+    sender: GuardSender,
+    attempts: Attempts,
+    trail: Trail,
+    reader_type: type[Reader],
+) -> httpx.Response:
+    upstream = reading.response
+    library = library_of(upstream)
+    stream = as_stream(attempts, library, upstream.stream, is_blocking=reader_type.is_blocking)
+    response = library.Response(
+        upstream.status_code,
+        headers=upstream.headers,
+        stream=stream,
+        extensions={**upstream.extensions, TRAIL: trail},
+    )
+    if reading.is_decompressed:
+        response.headers.pop("content-encoding", None)
+        response.headers.pop("content-length", None)
+    if sender.route is not None and sender.route.is_at_another_origin:
+        response.headers.pop("set-cookie", None)  # The client would file it under the first origin.
+    return response

@@ -1,0 +1,143 @@
+"""Sending one attempt of a guarded request, and choosing how its response is read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import inf
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from .._io.attempts import Outlook
+from .._io.exchange import Exchange
+from .._io.httpx_shapes import library_of
+from .._io.link import LINK, Link, PhaseTimeouts
+from .._options import check_type
+from .._report import AttemptKind, Reason, Report
+from .._retry.policy import HoldUntil, Replay
+from .._session.holdback import HoldBack
+from . import redirects, sdk_retries
+from .errors import error_of
+from .reading import Reading, start_stream_timers
+from .request import RequestTraits
+from .route import Route
+from .settings import REPLAYABLE, Settings
+from .trail import Trail
+
+if TYPE_CHECKING:
+    import httpx
+
+
+class GuardSender:
+    def __init__(
+        self,
+        settings: Settings,
+        request: httpx.Request,
+        traits: RequestTraits,
+        trail: Trail,
+        send: Callable[[httpx.Request], object],
+        is_blocking: bool,
+    ) -> None:
+        self.reading: Reading | None = None
+        """The latest attempt's response, if it got one."""
+        self.route = None
+        if settings.upstreams:
+            self.route = Route(settings.upstreams, settings.health, request, traits, trail.tally)
+        self._observes = settings.observe
+        self._request = request
+        self._traits = traits
+        self._trail = trail
+        self._tally = trail.tally
+        self._send = send
+        self._is_blocking = is_blocking
+        self._override = request.extensions.get(REPLAYABLE)
+        check_type(REPLAYABLE, self._override, bool, optional=True)
+
+    @property
+    def is_replayable(self) -> bool:
+        if not self._traits.is_in_memory:
+            return False
+        if self._override is not None:
+            return bool(self._override)
+        is_listed = self.route is not None and self.route.is_listed
+        got_stream = self.reading is not None and self.reading.is_framed
+        return self._traits.is_replayable(got_stream=got_stream, is_listed=is_listed)
+
+    @property
+    def stops_sdk_retries(self) -> bool:
+        replay = self._tally.policy.replay
+        return replay is Replay.UNSAFE or (replay is not Replay.UNKNOWN and self.is_replayable)
+
+    async def send(self, exchange: Exchange) -> bool:
+        timers = exchange.session.timers
+        request = self._outgoing()
+        if self._traits.gets_stream:
+            start_stream_timers(timers, self._tally.policy, self._traits)
+        link = None if self._observes else Link(request.extensions, is_blocking=self._is_blocking)
+        if link is not None and timers.due != inf:
+            link.on_sent = timers
+            own = request.extensions.get("timeout") or {}
+            request.extensions["timeout"] = PhaseTimeouts(own, timers, self._is_blocking)
+        self.reading = None
+        response = await exchange.connect(lambda: self._send(request), link)
+        if response is None:
+            return True
+        response.extensions[LINK] = link
+        self.reading = Reading(response, self._traits, observes=self._observes)
+        exchange.hold = self._hold_for(self.reading, response)
+        self.reading.start(exchange, self._tally.policy, link)
+        if response.has_redirect_location:  # It is no attempt: the next hop is.
+            trail = self._trail
+            trail.was_redirected = True
+            trail.credentials = trail.credentials or redirects.credentials_in(request.headers)
+        return not self._trail.was_redirected
+
+    def review(self, exchange: Exchange, report: Report) -> Outlook:
+        outlook = Outlook() if self.route is None else self.route.review(report)
+        if report.failure is None and report.incomplete_reason is None:
+            return outlook
+        self._trail.stops_sdk_retries = self.stops_sdk_retries
+        return replace(outlook, is_replayable=self.is_replayable)
+
+    def prepare(self, exchange: Exchange, kind: AttemptKind) -> bool:
+        return True
+
+    def error(self, exchange: Exchange, report: Report) -> Exception | None:
+        is_untouched = self.reading is not None and not self.reading.is_framed
+        error = error_of(exchange, report, library_of(self._request), is_untouched=is_untouched)
+        # A body that failed after it was handed on is the SDK's to retry, if that is safe.
+        was_ours = report.attempt is None or report.attempt.decision.reason != Reason.NOT_REPLAYABLE
+        is_safe = self._tally.policy.replay is Replay.SAFE
+        if error is not None and self.stops_sdk_retries and (was_ours or not is_safe):
+            sdk_retries.remember_error(self._request, self._trail, error)
+        return error
+
+    def _outgoing(self) -> httpx.Request:
+        original = self._request
+        request = library_of(original).Request(
+            original.method,
+            original.url,
+            headers=original.headers,
+            stream=original.stream,
+            extensions=dict(original.extensions),
+        )
+        if self.route is not None:
+            request = self.route.next_request(request)
+        elif self._trail.credentials and not self._observes:
+            redirects.drop_credentials(request, self._trail.credentials, self._trail.origin)
+        if self._traits.is_in_memory:
+            request.read()  # Mock transports expect that.
+        return request
+
+    def _hold_for(self, reading: Reading, response: httpx.Response) -> HoldBack:
+        """What to hold back of a response, so that it can still be replaced."""
+        tally = self._tally
+        if response.status_code >= 400:
+            is_repeated = self.stops_sdk_retries and sdk_retries.ignores_the_header(self._request)
+            is_needed = is_repeated or (tally.may_retry and self.is_replayable)
+            return HoldBack(HoldUntil.END if is_needed else None)
+        if not self.is_replayable or self._traits.is_read_only:
+            return HoldBack()
+        if reading.is_framed:
+            return HoldBack(tally.hold_until)
+        return HoldBack(HoldUntil.END if reading.is_json and tally.hold_until else None)

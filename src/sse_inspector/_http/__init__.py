@@ -1,1 +1,0 @@
-"""`guard`: inspection and safe retries as an httpx transport."""

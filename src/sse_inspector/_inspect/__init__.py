@@ -1,0 +1,1 @@
+"""Frames to a verdict, with no I/O and no clock."""

@@ -1,0 +1,397 @@
+"""The rules of how a stream ends: what each frame does to the verdict, and what stopping does."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from .._errors.envelopes import MAX_BODY_BYTES, carries_error, is_bare_error
+from .._errors.failure import Category, Failure, stream_failure
+from .._errors.redaction import label
+from .._framing.choice import FRAMINGS
+from .._framing.frames import MAX_EVENT_BYTES, Chunk, Event, Frame, Framing, to_bytes
+from .._framing.sse import SseFraming
+from .._framing.unframed import Unframed
+from .._json import DECODE_ERRORS, NOT_JSON, load
+from .._options import check_count, check_type
+from .._report import Outcome, Report
+from ..dialects import Dialect, Meaning
+from ..dialects._meaning import FINAL
+from ..dialects._registry import read_whole, resolve
+from ..dialects._skimming import Skim
+from ..dialects._spec import DialectSpec
+from .head import Head
+from .interpreter import SPECIAL_NAMES, Interpreter, Sign, error_in_stray
+from .keeper import MAX_ANSWER_BYTES, AnswerTooLarge
+from .progress import Progress
+from .roles import PAYLOAD, ROUTINE, Role
+from .verdict import ENDED, OPEN, Verdict
+
+_NO_HEAD = Head(200, None, includes_provider_message=False)
+
+
+class Body(Enum):
+    """What a driver expects under a status of success."""
+
+    STREAM = auto()
+    JSON_ANSWER = auto()  # One object, from an endpoint that generates.
+    JSON_RESULT = auto()  # One object that is read only if it is small enough to be an error.
+    OTHER = auto()  # It is not read, and is complete if its bytes are.
+    OTHER_STREAM = auto()  # It is not read, so nothing proves its end.
+
+
+STREAM = Body.STREAM
+_BYTES_TO_KEEP = {Body.JSON_ANSWER: MAX_ANSWER_BYTES, Body.JSON_RESULT: MAX_BODY_BYTES}
+
+
+class ParsedEvent(Protocol):
+    """An event of any SSE parser."""
+
+    @property
+    def event(self) -> str | None: ...
+    @property
+    def data(self) -> str | None: ...
+
+
+class Inspector:
+    """Tell whether a stream really finished. No bytes make it raise.
+
+    >>> inspector = Inspector()
+    >>> _ = inspector.feed(b'data: {"choices": [{"delta": {"content": "Hel"}}]}\\n\\n')
+    >>> inspector.finish().outcome
+    <Outcome.TRUNCATED: 'truncated'>
+
+    Its public face is `feed`, `feed_event`, `flush`, `finish` and `report`. The library's drivers
+    take the same steps one at a time, with `split` and `read_frame`.
+    """
+
+    __slots__ = (
+        *("_body", "_event_count", "_final_report", "_interpreter", "_limit", "_skim", "_stray"),
+        *("framing", "head", "progress", "saw_done", "verdict"),
+    )
+
+    def __init__(
+        self,
+        *,
+        dialect: Dialect | str | None = None,
+        status: int = 200,
+        headers: object = None,
+        max_event_bytes: int = MAX_EVENT_BYTES,
+        include_provider_message: bool = False,
+        keep_answer: bool = False,
+    ) -> None:
+        if max_event_bytes is not MAX_EVENT_BYTES:
+            check_count("max_event_bytes", max_event_bytes)
+        if keep_answer is not False:
+            check_type("keep_answer", keep_answer, bool)
+        self.framing: Framing = SseFraming(max_event_bytes)
+        self.progress = Progress(keep_answer)
+        self.verdict = Verdict()
+        self.head = Head(200, None, True) if include_provider_message else _NO_HEAD
+        self.saw_done = False
+        self._interpreter = Interpreter(None if dialect is None else resolve(dialect))
+        self._limit = max_event_bytes
+        self._body = STREAM
+        self._skim: Skim | None = None  # The dialect's shortcut, while it is safe to take.
+        self._event_count = 0
+        self._stray = ""  # What has come in place of events.
+        self._final_report: Report | None = None
+        if status != 200 or headers is not None:
+            check_count("status", status, 100, 999)
+            self.read_head(status, headers)
+
+    def feed(self, chunk: Chunk) -> list[Event]:
+        """Inspect the next bytes, and return the events that they complete."""
+        event = self.framing.sole_event(chunk)
+        if event is None:
+            return self._read_all(self.split(to_bytes(chunk)))
+        self.read_event(event)
+        return [event]
+
+    def feed_event(self, event: ParsedEvent) -> None:
+        """Inspect an event that another parser has framed: any object with `event` and `data`."""
+        if type(self.framing) is Unframed:
+            self.feed(event.data or "")
+        else:
+            self.read_event(Event(event.event or "message", event.data or ""))
+
+    def flush(self) -> list[Event]:
+        """Take in a last event that lacks its blank line, if its data is whole."""
+        return self._read_all(self.framing.flush())
+
+    def finish(self, exc: BaseException | None = None) -> Report:
+        """The verdict, now that the bytes have stopped: at EOF, or because of `exc`."""
+        if self._final_report is None:
+            if self.framing.tail:
+                self.flush()
+            if self.verdict.phase is OPEN:
+                self._conclude(exc)
+            self.verdict.close()
+            self._final_report = self.report
+            self._stop_reading()
+        return self._final_report
+
+    @property
+    def report(self) -> Report:
+        """A snapshot of the verdict so far."""
+        if self._final_report is not None:
+            return self._final_report
+        progress = self.progress
+        dialect = self._interpreter.dialect
+        outcome = self.verdict.outcome
+        failure = self.verdict.failure
+        if failure is None and self.head.is_error:
+            outcome = Outcome.FAILED
+            failure = self.head.failure_of_status(self.framing.tail)
+        request_id = self.head.request_id
+        if failure is not None:
+            request_id = failure.request_id or request_id
+            failure = replace(failure, request_id=request_id)
+        has_ended = failure is None and self.verdict.phase is not OPEN
+        return Report(
+            outcome,
+            dialect.name if dialect else None,
+            progress.has_output,
+            progress.has_tool_call,
+            progress.finish_reason,
+            self.saw_done,
+            failure,
+            progress.usage(has_ended),
+            request_id,
+            self._event_count,
+            self.framing.byte_count,
+            incomplete_reason=self.verdict.incomplete_reason,
+            response_id=label(progress.response_id) if progress.response_id else None,
+            model=label(progress.model) if progress.model else None,
+            answer=progress.answer(has_ended),
+        )
+
+    # For the drivers
+
+    @property
+    def dialect(self) -> DialectSpec | None:
+        return self._interpreter.dialect
+
+    @property
+    def is_foreign(self) -> bool:
+        return self._interpreter.is_foreign
+
+    @property
+    def keeps_no_more(self) -> bool:
+        """Further bytes would only be counted."""
+        return type(self.framing) is Unframed and self.framing.is_full
+
+    def read_head(self, status: int, headers: object, body: Body = STREAM) -> None:
+        """Take in the status and the headers, before any bytes."""
+        self.head = Head(status, headers, self.head.includes_provider_message, body is STREAM)
+        self._body = body
+        if self.head.is_error:
+            self.framing = Unframed(MAX_BODY_BYTES)
+        elif body is not STREAM:
+            self.framing = Unframed(_BYTES_TO_KEEP.get(body, 0))
+        elif self.head.content_type in FRAMINGS:
+            self.framing = FRAMINGS[self.head.content_type](self._limit)
+
+    def expect_any_events(self) -> None:
+        """A subscription or JSON-RPC: until a dialect shows, its data may be anything."""
+        self._interpreter.is_foreign = self._interpreter.dialect is None
+
+    def drop_unread(self) -> None:
+        """The consumer has gone, so what is not yet in a frame never will be."""
+        if not self.head.is_error:
+            self._stop_reading()
+
+    def split(self, chunk: bytes) -> list[Frame]:
+        return self.framing.split(chunk)
+
+    def read_frame(self, frame: Frame) -> Role:
+        event = frame.event
+        if frame.stray and (role := self._read_stray(frame.stray)) is not Role.NOISE:
+            if event is not None:
+                self.read_event(event)
+            return role
+        if event is not None:
+            return self.read_event(event)
+        if frame.flaw is not None:
+            self._stop_reading()
+            return self._reject(frame.flaw.message, frame.flaw.code)
+        return Role.NOISE if frame.stray else Role.IDLE
+
+    def read_event(self, event: Event) -> Role:
+        self._event_count += 1
+        try:
+            skim = self._skim
+            if skim is not None and event.event not in SPECIAL_NAMES:
+                try:
+                    if skim(event.data, self.progress):
+                        return ROUTINE
+                except DECODE_ERRORS:
+                    pass
+            reading = self._interpreter.interpret(event, self.progress.has_output)
+            role = self._read_sign(reading) if isinstance(reading, Sign) else self._apply(reading)
+        except AnswerTooLarge:
+            role = self._reject("The answer is larger than 64 MiB.", "answer_too_large")
+        self._skim = self._safe_shortcut()
+        return role
+
+    # While the bytes come
+
+    def _read_all(self, frames: list[Frame]) -> list[Event]:
+        events = []
+        for frame in frames:
+            event = frame.event
+            if event is not None and not frame.stray:
+                self.read_event(event)
+                events.append(event)
+                continue
+            self.read_frame(frame)
+            if event is not None:
+                events.append(event)
+            if type(self.framing) is Unframed:
+                break
+        return events
+
+    def _safe_shortcut(self) -> Skim | None:
+        dialect = self._interpreter.dialect
+        progress = self.progress
+        if dialect is None or self.verdict.phase is not OPEN or not progress.is_flowing:
+            return None
+        return dialect.skim if progress.response_id or progress.has_output else None
+
+    def _apply(self, meanings: Sequence[Meaning]) -> Role:
+        progress = self.progress
+        phase = self.verdict.phase
+        role = Role.TRAILER if phase is ENDED else PAYLOAD
+        for meaning in meanings:
+            if (
+                meaning.starts
+                and phase is OPEN
+                and progress.is_another_response(meaning.response_id)
+            ):
+                return self._reject("A second response began inside the first.", "second_start")
+            if phase is OPEN:
+                failed = progress.add(meaning, self._interpreter.dialect)
+            else:  # The verdict stands, but a replay would still repeat this.
+                progress.add_late(meaning)
+                failed = None
+            if meaning.error is not None:
+                role = self._fail(self.head.failure_of_envelope(meaning.error))
+            elif failed is not None:
+                message = "The provider ended the answer with a finish reason that is a failure."
+                code = label(meaning.native_finish_reason or meaning.finish_reason, 64)
+                role = self._fail(stream_failure(failed, message, code))
+            elif meaning.final:
+                self.verdict.end(progress.incomplete_reason())
+        return role
+
+    def _read_sign(self, sign: Sign) -> Role:
+        if sign is Sign.DONE:
+            return self._read_done()
+        if sign is Sign.KEEP_ALIVE:
+            return Role.IDLE
+        if sign is Sign.MALFORMED:
+            return self._reject("An event's data is not valid JSON.", "malformed_json")
+        self.progress.note_answer()
+        return Role.TRAILER if self.verdict.phase is ENDED else PAYLOAD
+
+    def _read_done(self) -> Role:
+        self.saw_done = True
+        progress = self.progress
+        dialect = self._interpreter.dialect
+        if self.verdict.phase is not OPEN:
+            return Role.IDLE
+        if progress.all_finished:
+            problem = None
+        elif dialect is not None and not dialect.ends_at_done:
+            problem = "[DONE] came before the stream's own end."
+        elif progress.has_broken_call:
+            problem = "[DONE] came in the middle of a tool call's arguments."
+        elif not progress.has_output and progress.finish_reason is None:
+            problem = "[DONE] came before any output or finish reason."
+        else:
+            problem = None
+        if problem is not None:
+            self.verdict.cut_short(problem)
+            return Role.UNREADABLE
+        self.verdict.end(progress.incomplete_reason())
+        return Role.IDLE
+
+    def _read_stray(self, text: str) -> Role:
+        envelope = error_in_stray(text)
+        if envelope is not None:
+            role = self._fail(self.head.failure_of_envelope(envelope))
+            return (
+                role if self._event_count else Role.UNREADABLE
+            )  # There is no stream to put it in.
+        if not self._event_count:
+            self._stray += text[:MAX_BODY_BYTES]
+            if len(self._stray) >= MAX_BODY_BYTES:
+                self.verdict.fail(self.head.failure_of_text(self._stray.lstrip()))
+                self._stop_reading()
+                return Role.UNREADABLE
+        return Role.NOISE
+
+    def _fail(self, failure: Failure) -> Role:
+        """The provider says that it has failed."""
+        if self.verdict.phase is ENDED:
+            return Role.LATE_FAULT
+        self.verdict.fail(failure)
+        return Role.FOREIGN_ERROR if self._interpreter.is_foreign else Role.PROVIDER_ERROR
+
+    def _reject(self, message: str, code: str) -> Role:
+        """Something came that we cannot take. It may have been output."""
+        if self.verdict.phase is ENDED:
+            return Role.LATE_FAULT
+        if self.verdict.phase is OPEN:
+            self.progress.note_answer()
+        self.verdict.fail(stream_failure(Category.SCHEMA, message, code))
+        return Role.UNREADABLE
+
+    def _stop_reading(self) -> None:
+        self.framing = Unframed(byte_count=self.framing.byte_count)
+
+    # When the bytes stop
+
+    def _conclude(self, exc: BaseException | None) -> None:
+        verdict = self.verdict
+        if self.head.is_error:
+            verdict.fail(self.head.failure_of_status(self.framing.tail))
+        elif exc is not None:
+            verdict.interrupt(self.head.failure_of_exception(exc))
+        elif self._body is STREAM:
+            self._conclude_stream()
+        elif self._body is Body.OTHER_STREAM:
+            verdict.end_without_proof()
+        else:
+            self._conclude_json(self.framing.tail)
+
+    def _conclude_stream(self) -> None:
+        verdict = self.verdict
+        if not self._event_count and (text := (self._stray + self.framing.stray_tail).strip()):
+            verdict.fail(self.head.failure_of_text(text))
+        elif self.framing.is_mid_frame:
+            verdict.cut_short("The stream stopped in the middle of an event.")
+        elif self.progress.all_finished:
+            verdict.end(self.progress.incomplete_reason())
+        elif self._interpreter.is_foreign:
+            verdict.end_without_proof()
+        elif self._event_count:
+            verdict.cut_short("The stream stopped before its end.")
+        else:
+            verdict.cut_short("The stream ended before its first event.")
+
+    def _conclude_json(self, body: bytes) -> None:
+        """An answer that was not streamed is read as one event that says it all."""
+        is_all_there = 0 < len(body) == self.framing.byte_count
+        payload = load(body) if is_all_there else None
+        if payload is NOT_JSON and body.lstrip().startswith(b"{"):
+            self.verdict.cut_short("The answer stopped in the middle of its JSON.")
+        elif type(payload) is dict:
+            dialect, meanings = read_whole(payload, self._interpreter.dialect)
+            if carries_error(payload) or (dialect is None and is_bare_error(payload)):
+                self._fail(self.head.failure_of_envelope(payload))
+            if dialect is not None:
+                self._interpreter = Interpreter(dialect)
+                self._apply([*meanings, FINAL])
+        self.verdict.end()

@@ -1,0 +1,1 @@
+"""Reading responses, waiting and trying again: async on asyncio and trio, and blocking."""

@@ -1,0 +1,1 @@
+"""Passing a stream on from a gateway, without ever turning its failure into a success."""

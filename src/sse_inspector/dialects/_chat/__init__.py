@@ -1,0 +1,51 @@
+"""OpenAI Chat Completions and legacy completions, and the many APIs that copy them."""
+
+from ..._errors.failure import Category
+from ..._report import IncompleteReason
+from .._spec import DialectSpec, Ending, Stop
+from . import reader
+from .writer import WRITER
+
+_ENDINGS: dict[str, Ending] = {
+    # OpenAI
+    "stop": Stop.NORMAL,
+    "tool_calls": Stop.FOR_CALLS,
+    "function_call": Stop.FOR_CALLS,
+    "length": IncompleteReason.TOKEN_LIMIT,
+    "content_filter": IncompleteReason.CONTENT_FILTER,
+    # Gateways
+    "null": Stop.NOT_YET,
+    "none": Stop.NOT_YET,
+    "max_length": IncompleteReason.TOKEN_LIMIT,
+    "context_length_exceeded": IncompleteReason.TOKEN_LIMIT,
+    "function_call_filter": IncompleteReason.BROKEN_TOOL_CALL,  # Gemini's chat API
+    "error": Category.SERVER,  # OpenRouter, Mistral
+    "aborted": Category.SERVER,
+    "server_error": Category.SERVER,
+    # Mistral
+    "model_length": IncompleteReason.TOKEN_LIMIT,
+    # vLLM, SGLang
+    "repetition": IncompleteReason.OTHER,
+    "abort": Category.SERVER,
+    # watsonx
+    "not_finished": Stop.NOT_YET,
+    "token_limit": IncompleteReason.TOKEN_LIMIT,
+    "time_limit": IncompleteReason.OTHER,
+    # Zhipu
+    "sensitive": IncompleteReason.CONTENT_FILTER,
+    "network_error": Category.UPSTREAM,
+    # DeepSeek
+    "insufficient_system_resource": Category.UPSTREAM,
+}
+
+DIALECT = DialectSpec(
+    name="chat",
+    read=reader.read,
+    claims=reader.claims,
+    skim=reader.skim,
+    read_whole=reader.read_whole,
+    endings=_ENDINGS,
+    ends_at_done=True,
+    endpoint="/completions",
+    writer=WRITER,
+)

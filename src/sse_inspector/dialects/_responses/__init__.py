@@ -1,0 +1,56 @@
+"""OpenAI Responses."""
+
+from ..._errors.failure import Category
+from ..._errors.wording import Wording
+from ..._json import Payload, as_count
+from ..._report import IncompleteReason
+from .._spec import DialectSpec, Ending, Stop
+from .._writing import typed_event
+from . import reader
+from .writer import WRITER
+
+_ENDINGS: dict[str, Ending] = {
+    # A response's status
+    "completed": Stop.NORMAL,
+    "incomplete": IncompleteReason.OTHER,
+    "cancelled": IncompleteReason.OTHER,
+    "failed": Category.SERVER,
+    # Why it is incomplete
+    "max_output_tokens": IncompleteReason.TOKEN_LIMIT,
+    "content_filter": IncompleteReason.CONTENT_FILTER,
+    "max_messages": IncompleteReason.OTHER,
+    "steered": IncompleteReason.OTHER,
+    "reasoning_deadline_exceeded": IncompleteReason.OTHER,
+}
+
+
+def _error_frame(wording: Wording, last: Payload) -> bytes:
+    """Codex reads only `response.failed`. The openai SDK and Vercel's read only `error`."""
+    code = "server_is_overloaded" if wording.type == "overloaded_error" else wording.code
+    fields = {**wording.fields(), "code": code}
+    previous = as_count(last.get("sequence_number"))
+    number = 0 if previous is None else previous + 1
+
+    def failed(number: int) -> bytes:
+        response = {"object": "response", "status": "failed", "output": [], "error": fields}
+        return typed_event("response.failed", sequence_number=number, response=response)
+
+    def error(number: int) -> bytes:
+        flat = {"code": code, "message": wording.message, "param": wording.param}
+        return typed_event("error", sequence_number=number, **flat, error=fields)
+
+    # Before `response.created`, openai's stream helper would trip over any other event.
+    return failed(number) + error(number + 1) if last else error(0)
+
+
+DIALECT = DialectSpec(
+    name="responses",
+    read=reader.read,
+    claims=reader.claims,
+    skim=reader.skim,
+    read_whole=reader.read_whole,
+    endings=_ENDINGS,
+    endpoint="/responses",
+    error_frame=_error_frame,
+    writer=WRITER,
+)

@@ -1,0 +1,84 @@
+"""What a dialect is: the little that a user gives, and all that a built-in one knows."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from enum import Enum, auto
+
+import msgspec
+
+from .._errors.failure import Category
+from .._errors.wording import Wording
+from .._framing.frames import encode_json
+from .._framing.sse import SSE
+from .._json import Payload
+from .._report import IncompleteReason
+from ._meaning import Meaning
+from ._skimming import Skim
+from ._writing import Writer
+
+LINGER = 0.5
+
+
+class Dialect(msgspec.Struct, frozen=True, kw_only=True):
+    """How to read one API's events. A dialect keeps no state; only the inspector does.
+
+    `read(name, payload)` gets each event whose data is a JSON object, and yields its meanings.
+    An event with none is one that cannot be read, and so counts as output.
+    """
+
+    name: str
+    read: Callable[[str, Payload], Iterable[Meaning]]
+    ends_at_done: bool = False
+    """Whether `[DONE]` ends the stream with no finish reason before it."""
+
+
+class Stop(Enum):
+    """Finish reasons that neither cut the answer nor fail it."""
+
+    NOT_YET = auto()  # A placeholder, sent where there is no finish reason.
+    NORMAL = auto()
+    FOR_CALLS = auto()  # It promises a tool call.
+    AS_ASKED = auto()  # At a stop sequence, say. The answer may rightly be empty.
+
+
+Ending = Stop | IncompleteReason | Category
+
+
+def error_body(wording: Wording) -> Payload:
+    return {"type": "error", "error": wording.fields()}
+
+
+def error_frame(wording: Wording, last: Payload) -> bytes:
+    """The event that the openai and anthropic SDKs raise on."""
+    return encode_json(error_body(wording), "error")
+
+
+class DialectSpec(Dialect, frozen=True, kw_only=True):
+    """Everything that the library knows about one API."""
+
+    # Reading.
+    read: Callable[[str, Payload], Sequence[Meaning]]
+    claims: Callable[[str, Payload], bool] = lambda name, payload: False
+    """Whether an event is of this dialect."""
+    skim: Skim | None = None
+    read_whole: Callable[[Payload], Sequence[Meaning]] = lambda payload: ()
+    """The meanings of an answer that was not streamed; none if it is not of this dialect."""
+    endings: Mapping[str, Ending] = {}
+    """What each finish reason says, by its lower-case name."""
+    content_type: str = SSE
+    linger: float = LINGER
+    """Seconds to wait for events that may follow the final one."""
+
+    # Requests.
+    endpoint: str | None = None
+    """A pattern for the end of the paths that generate."""
+    stream_endpoint: str | None = None
+    """A pattern for those among them that stream without `"stream": true`."""
+
+    # Telling a client of a failure.
+    error_body: Callable[[Wording], Payload] = error_body
+    error_frame: Callable[[Wording, Payload], bytes] = error_frame
+    """It also gets the last event that the client has, or an empty object."""
+    raises_on_error_frame: bool = True
+    """False if the dialect's own client notices only a dropped connection."""
+
+    writer: Writer | None = None
