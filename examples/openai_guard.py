@@ -12,9 +12,7 @@ answer = Script("chat").text("Kettles ", "boil ", "water.")
 
 async def main(url: str) -> None:
     http = guard(DefaultAsyncHttpxClient(), Policy(replay="safe", deadline=600, idle_timeout=60))
-    async with AsyncOpenAI(
-        base_url=url, api_key="dummy", http_client=http
-    ) as client:
+    async with AsyncOpenAI(base_url=url, api_key="dummy", http_client=http) as client:
         for _ in range(2):
             stream = await client.chat.completions.create(
                 model="any", messages=[{"role": "user", "content": "Hi"}], stream=True

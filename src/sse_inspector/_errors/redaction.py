@@ -1,7 +1,7 @@
 """Removing credentials from text."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from .._options import check_count
@@ -46,12 +46,12 @@ _SECRET_NAME = re.compile(
     r"(?:keys?|token|auth|jwt|sig|pwd|pass)$|secret|passw|passphrase|authorization|cookie"
     r"|credential|signature|apikey|bearer"
 )
-# Most codes, ids and field names are one of these. None can hold a key, so they need no search.
-_HARMLESS = re.compile(
-    r"(?:(?!(?:[gc]?sk|[pr]k|hf|fw|npm|vck|jina|gh.|github)_|dapi)[a-z]{1,19}+(?:_|\Z)){0,8}"
-    r"|(?:[A-Z]{1,15}+(?:_|\Z)){1,8}|(?:[A-Z][a-z]{2,15} ?){1,8}|[0-9a-f-]{1,40}"
-    r"|req_(?!.*(?:A[KS]IA|AIza|ABSK|eyJ))[A-Za-z0-9]{1,32}"
-).fullmatch
+# Most codes, ids and field names have none of these. They can hold no key, so need no search.
+_SUSPECT = re.compile(
+    r"[^\w-]|k[-_]|xai-|pplx-|api|tvly-|hf_|r8_|fw_|npm_|jina_|tgp_|gh._|github_|glpat-|xox"
+    r"|AIza|AKIA|ASIA|ABSK|eyJ",
+    re.ASCII,
+).search
 _LOOKAHEAD = 4096  # Read this far past the cut, to see the whole of a secret that straddles it.
 
 
@@ -75,7 +75,7 @@ def redact(text: Any, *, max_length: int = 2000) -> str:
         start = text[window].decode("utf-8", "replace")
     else:
         start = f"<{kind.__name__}>"  # Its own `__str__` could raise, hang or leak.
-    if len(start) <= max_length and _HARMLESS(start):
+    if len(start) <= max_length and not _SUSPECT(start):
         return start
     labelled, shapes = _patterns()
     safe = shapes.sub(MASK, labelled.sub(lambda match: match["keep"] + MASK, start))
@@ -93,9 +93,15 @@ def printable(text: str) -> str:
 
 def label(text: str, max_length: int = 128) -> str:
     """Wire text as a field of a record: redacted, bounded and printable."""
-    if len(text) <= max_length and _HARMLESS(text):
+    if len(text) <= max_length and not _SUSPECT(text):
         return text
     return printable(redact(text, max_length=max_length))[:max_length]
+
+
+@lru_cache(maxsize=256)
+def name_label(name: str) -> str:
+    """`label` for the few names that come again and again, such as models and finish reasons."""
+    return label(name)
 
 
 def is_secret_name(name: str) -> bool:

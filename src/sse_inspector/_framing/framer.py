@@ -1,7 +1,7 @@
 """The SSE parser on its own, for callers who want events and no verdict."""
 
 from .._options import check_count
-from .frames import MAX_EVENT_BYTES, Chunk, Event, to_bytes
+from .frames import MAX_EVENT_BYTES, Chunk, Event
 from .sse import SseFraming
 
 
@@ -37,10 +37,12 @@ class Framer:
         event = self._framing.sole_event(chunk)
         if event is not None:
             return [event]
-        frames = self._framing.split(to_bytes(chunk))
-        if not frames:
-            return []
-        events = [frame.event for frame in frames if frame.event is not None]
-        if frames[-1].flaw is not None:
-            raise EventTooLarge(frames[-1].flaw.message, events)
+        events = []
+        for frame in self._framing.split(chunk, True):
+            if type(frame) is Event:
+                events.append(frame)
+            elif frame.flaw is not None:
+                raise EventTooLarge(frame.flaw.message, events)
+            elif frame.event is not None:
+                events.append(frame.event)
         return events

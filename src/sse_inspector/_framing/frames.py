@@ -1,7 +1,8 @@
 """What every framing gives: frames, each with its own bytes and the event that they hold."""
 
 import json
-from typing import Any, Protocol
+from collections.abc import Sequence
+from typing import Any, Protocol, final
 
 import msgspec
 
@@ -12,6 +13,7 @@ MAX_EVENT_BYTES = 64 * 1024 * 1024
 Chunk = bytes | bytearray | memoryview | str
 
 
+@final
 class Event(msgspec.Struct, frozen=True, gc=False):
     """One event of a stream."""
 
@@ -63,6 +65,7 @@ def too_large(limit: int) -> Flaw:
     return Flaw(f"An event is larger than max_event_bytes ({limit:,}).", "event_too_large")
 
 
+@final
 class Frame(msgspec.Struct, gc=False):
     """A run of bytes that belong together. A stream's frames, joined, are the stream."""
 
@@ -105,8 +108,11 @@ class Framing(Protocol):
     def sole_event(self, chunk: Chunk) -> Event | None:
         """Shortcut: take a chunk that is exactly one plain event. Any other is left for `split`."""
 
-    def split(self, chunk: bytes) -> list[Frame]:
-        """The frames that this chunk completes. A frame with a flaw is the last one ever."""
+    def split(self, chunk: Chunk, bare: bool = False) -> Sequence[Frame | Event]:
+        """The frames that this chunk completes. A frame with a flaw is the last one ever.
+
+        With `bare` the caller has no use for bytes, so a frame may be just its event.
+        """
 
     def flush(self) -> list[Frame]:
         """A last frame that lacks only its terminator, with that added."""

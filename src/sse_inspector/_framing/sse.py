@@ -9,9 +9,10 @@ import io
 import re
 from collections.abc import Iterable
 from copy import copy
+from functools import lru_cache
 
 from .._json import is_json
-from .frames import Chunk, Event, Frame, too_large
+from .frames import Chunk, Event, Frame, to_bytes, too_large
 
 SSE = "text/event-stream"
 BOM = b"\xef\xbb\xbf"
@@ -29,11 +30,10 @@ _COMMENTS = re.compile(rb"(?:\xef\xbb\xbf(?=:))?" + _COMMENT_LINES)
 _BLOCK = re.compile(_COMMENT_LINES + rb"|(?:[^\r\n]++(?:\r\n?|\n|\Z))++(?:\r\n?|\n|\Z)")
 
 # A plain event has one line of data, and perhaps a name and an id. Nearly all events are plain.
-_ID_LINE = rb"(?:id: ?+([!-~]++)\r?\n)?+"
-_NAME_LINE = rb"(?:event: ?+([!-~]++)\r?\n)?+"
-_PLAIN_HEAD = re.compile(_ID_LINE + _NAME_LINE + _ID_LINE + b"data: ")
-_PLAIN_EVENT = _ID_LINE + _NAME_LINE + _ID_LINE + rb"data: ?+(.*+)\n" + _ID_LINE + rb"\r?\n"
-_PLAIN_COMMENTS_OR_REST = re.compile(b"(%b)|(%b|(?s:.+))" % (_PLAIN_EVENT, _COMMENT_LINES))
+_ID_LINE = r"(?:id: ?+([!-~]++)\r?\n)?+"
+_PLAIN_FIELDS = re.compile(_ID_LINE + r"(?:event: ?+([!-~]++)\r?\n)?+" + _ID_LINE)
+_MAX_PLAIN_FIELDS = 300
+_END_OF_LONG_LINE = re.compile(rb"(?P<last>[^\r]?)\r?\n\r?\n")
 
 
 class SseFraming:
@@ -48,8 +48,8 @@ class SseFraming:
         self._tail = bytearray()
         self._id = ""
         self._retry: int | None = None
-        # The bytes that came before the data of a recent event, and the name in them.
-        self._head = b"data: "
+        # What came before the data of a recent event, and the name in that.
+        self._head = "data: "
         self._name = "message"
 
     @property
@@ -81,60 +81,58 @@ class SseFraming:
         if b"retry" not in self._tail:
             return self._retry
         ahead = copy(self)
-        ahead._frames_in(self.tail[: _end_of_last_line(self._tail)], self._is_at_start())
+        tail = self._tail_without_bom()
+        ahead._frames_of(tail[: _end_of_last_line(tail)])
         return ahead._retry
 
     def sole_event(self, chunk: Chunk) -> Event | None:
-        if self._tail or type(chunk) is not bytes:
-            return None
-        size = len(chunk)
-        if size > self._room:
-            return None
-        event_id = self._id
-        rest = chunk.removeprefix(self._head)
-        if len(rest) == size:
-            head = _PLAIN_HEAD.match(chunk)
-            if head is None:
-                return None
-            early_id, name, late_id = head.groups()
-            rest = chunk[head.end() :]
-            name = name.decode() if name else "message"
-            if early_id or late_id:
-                event_id = (late_id or early_id).decode()
-            else:
-                self._head = head[0]
-                self._name = name
-        else:
-            name = self._name
-        data, _, end = rest.partition(b"\n")
-        if end != b"\n":
-            if end != b"\r\n":
-                return None
-            data = data.removesuffix(b"\r")
-        if _CR in data:
+        if self._tail or type(chunk) is not bytes or len(chunk) > self._room:
             return None
         try:
-            text = data.decode()
+            text = chunk.decode()
         except UnicodeDecodeError:
             return None
-        self._id = event_id
-        self.byte_count += size
-        return Event(name, text, event_id)
+        rest = text.removeprefix(self._head)
+        data, _, end = rest.partition("\n")
+        if end == "\r\n":
+            data = data.removesuffix("\r")
+            end = "\n"
+        if end == "\n" and rest is not text and "\r" not in data:
+            self.byte_count += len(chunk)
+            return Event(self._name, data, self._id)
+        block = text.removesuffix("\n\n")
+        if block is text:
+            block = text.removesuffix("\r\n\r\n")
+        event = None if block is text else self._plain_event(block)
+        if event is not None:
+            self.byte_count += len(chunk)
+        return event
 
-    def split(self, chunk: bytes) -> list[Frame]:
-        if len(chunk) > self._room:
-            return self._split_in_slices(chunk)
-        self.byte_count += len(chunk)
+    def split(self, chunk: Chunk, bare: bool = False) -> list[Frame | Event]:
+        if type(chunk) is not bytes:
+            chunk = to_bytes(chunk)
+        size = len(chunk)
+        if size > self._room:
+            return self._split_in_slices(chunk, bare)
+        self.byte_count += size
         tail = self._tail
         tail += chunk
         cut = _end_of_whole_blocks(tail, chunk) if _LF in chunk or _CR in chunk else 0
-        self._room = self._limit - len(tail) + cut
         if not cut:
+            self._room -= size
             return []
-        is_at_start = self._is_at_start()
+        frames: list[Frame | Event] = []
+        if len(tail) == self.byte_count and tail.startswith(BOM):
+            frames.append(Frame(BOM))
+            del tail[: len(BOM)]
+            cut -= len(BOM)
         self._tail = tail[cut:]
+        self._room = self._limit - len(self._tail)
         del tail[cut:]
-        return self._frames_in(bytes(tail), is_at_start)
+        if cut - size > _LONG_LINE:
+            frames += self._take_long_event(tail, bare)
+        self._add_frames(tail, frames, bare)
+        return frames
 
     def flush(self) -> list[Frame]:
         if not self._tail:
@@ -142,21 +140,21 @@ class SseFraming:
         if self._tail.removeprefix(BOM).startswith(b":"):  # Half a comment is part of no event.
             frames = [Frame(self.tail)]
         else:
-            frames = copy(self)._frames_in(self.tail + self._missing_end(), self._is_at_start())
+            frames = copy(self)._frames_of(self._tail_without_bom() + self._missing_end())
             if not _is_whole(frames[-1], has_line_end=self._tail.endswith(_LINE_ENDS)):
                 return []
         self._tail = bytearray()
         self._room = self._limit
         return frames
 
-    def _split_in_slices(self, chunk: bytes) -> list[Frame]:
+    def _split_in_slices(self, chunk: bytes, bare: bool) -> list[Frame | Event]:
         """Fill the tail to the limit and no further, so that chunking cannot move the limit."""
-        frames: list[Frame] = []
+        frames: list[Frame | Event] = []
         start = 0
         while start < len(chunk) and self._room > 0:
             piece = chunk[start : start + self._room]
             start += len(piece)
-            frames += self.split(piece)
+            frames += self.split(piece, bare)
         if start < len(chunk):
             self.byte_count += len(chunk) - start
             self._tail = bytearray()
@@ -164,22 +162,70 @@ class SseFraming:
             frames.append(Frame(b"", flaw=too_large(self._limit)))
         return frames
 
-    def _frames_in(self, wire: bytes, is_at_start: bool) -> list[Frame]:
-        """The frames of some whole blocks."""
-        frames = []
-        if is_at_start and wire.startswith(BOM):
-            frames.append(Frame(BOM))
-            wire = wire.removeprefix(BOM)
-        for plain, id_1, name, id_2, data, id_3, other in _PLAIN_COMMENTS_OR_REST.findall(wire):
-            data = data.removesuffix(b"\r")
-            if other or _CR in data:
-                frames += map(self._frame_of, _BLOCK.findall(other or plain))
-                continue
-            if id_1 or id_2 or id_3:
-                self._id = (id_3 or id_2 or id_1).decode()
-            text = data.decode("utf-8", "replace")
-            frames.append(Frame(plain, Event(name.decode() if name else "message", text, self._id)))
-        return frames
+    def _add_frames(self, wire: bytearray, frames: list[Frame | Event], bare: bool) -> None:
+        """Add the frames of some whole blocks."""
+        ending = "\r\n\r\n" if _CR in wire else "\n\n"
+        try:
+            *blocks, rest = wire.decode().split(ending)
+        except UnicodeDecodeError:
+            frames += self._frames_of(bytes(wire))
+            return
+        for block in blocks:
+            data = block.removeprefix(self._head)
+            if data is not block and "\n" not in data and "\r" not in data:
+                event: Event | None = Event(self._name, data, self._id)
+            else:
+                event = self._plain_event(block)
+            if event is not None:
+                frames.append(event if bare else Frame((block + ending).encode(), event))
+            elif block[:1] == ":" and block.isprintable():  # One line of comment.
+                frames.append(Frame((block + ending).encode()))
+            else:
+                frames += self._frames_of((block + ending).encode())
+        if rest:
+            frames += self._frames_of(rest.encode())
+
+    def _plain_event(self, block: str) -> Event | None:
+        """The event of a block without its last line ends, if it is plain."""
+        before, found, rest = block.partition("data: ")
+        data, has_more, after = rest.partition("\n")
+        fields = before
+        if has_more:
+            fields += after + "\n"
+            data = data.removesuffix("\r")
+        if not found or "\r" in data or len(fields) > _MAX_PLAIN_FIELDS or before[-1:] not in "\n":
+            return None
+        name_and_id = _name_and_id(fields)
+        if name_and_id is None:
+            return None
+        name, event_id = name_and_id
+        if event_id is not None:
+            self._id = event_id
+        elif not has_more:
+            self._head = before + found
+            self._name = name
+        return Event(name, data, self._id)
+
+    def _take_long_event(self, blocks: bytearray, bare: bool) -> list[Frame | Event]:
+        """Shortcut: remove a first event that is one long line, and decode that where it lies."""
+        start = blocks.find(b"data: ", 0, _MAX_PLAIN_FIELDS) + len(b"data: ")
+        line_end = blocks.find(_LF, start)
+        end = _END_OF_LONG_LINE.match(blocks, line_end - 1) if line_end > _LONG_LINE else None
+        if end is None or blocks.find(_CR, start, end.end("last")) >= 0:
+            return []
+        empty = self._plain_event(blocks[:start].decode("utf-8", "replace"))
+        if empty is None:
+            return []
+        with memoryview(blocks) as view:
+            event = Event(
+                empty.event, str(view[start : end.end("last")], "utf-8", "replace"), empty.id
+            )
+            frame = event if bare else Frame(bytes(view[: end.end()]), event)
+        del blocks[: end.end()]
+        return [frame]
+
+    def _frames_of(self, wire: bytes) -> list[Frame]:
+        return [self._frame_of(block) for block in _BLOCK.findall(wire)]
 
     def _frame_of(self, block: bytes) -> Frame:
         """The general case: any one block, line by line."""
@@ -205,8 +251,9 @@ class SseFraming:
         event = Event(name or "message", text[:-1], self._id) if text else None
         return Frame(block, event, stray.getvalue())
 
-    def _is_at_start(self) -> bool:
-        return len(self._tail) == self.byte_count
+    def _tail_without_bom(self) -> bytes:
+        is_at_start = len(self._tail) == self.byte_count
+        return self.tail.removeprefix(BOM) if is_at_start else self.tail
 
     def _opening(self) -> bytes:
         return bytes(self._tail[:_MANY_LINES]).removeprefix(BOM).strip()
@@ -219,10 +266,20 @@ class SseFraming:
         return b"\n\n"
 
 
+@lru_cache(maxsize=256)
+def _name_and_id(fields: str) -> tuple[str, str | None] | None:
+    """What the lines around a plain event's data say. None if they are not that simple."""
+    match = _PLAIN_FIELDS.fullmatch(fields)
+    if match is None:
+        return None
+    early_id, name, late_id = match.groups()
+    return name or "message", late_id or early_id
+
+
 def _end_of_whole_blocks(tail: bytearray, chunk: bytes) -> int:
     """Where the last blank line ends, now that `tail` has grown by `chunk`."""
     # A blank line is two line ends in a row. Only the new bytes can have completed one.
-    start = max(len(tail) - len(chunk) - 1, 0)
+    start = len(tail) - len(chunk) - 1 if len(tail) > len(chunk) else 0
     if _CR in chunk:
         stop = _end_of_last_line(tail, start)
         found = tail.rfind(b"\n\r", start, stop)
@@ -237,7 +294,7 @@ def _end_of_whole_blocks(tail: bytearray, chunk: bytes) -> int:
     return comments.end() if comments else end
 
 
-def _end_of_last_line(tail: bytearray, start: int = 0) -> int:
+def _end_of_last_line(tail: bytes | bytearray, start: int = 0) -> int:
     return max(tail.rfind(_LF, start), tail.rfind(_CR, start)) + 1
 
 

@@ -1,6 +1,6 @@
 """A body that is no stream: an error's, a JSON answer, or one that is not read at all."""
 
-from .frames import Chunk, Event, Frame
+from .frames import Chunk, Event, Frame, to_bytes
 
 
 class Unframed:
@@ -30,7 +30,8 @@ class Unframed:
     def sole_event(self, chunk: Chunk) -> Event | None:
         return None
 
-    def split(self, chunk: bytes) -> list[Frame]:
+    def split(self, chunk: Chunk, bare: bool = False) -> list[Frame]:
+        chunk = to_bytes(chunk)
         self.byte_count += len(chunk)
         self._kept += chunk[: self._limit - len(self._kept)]
         return []

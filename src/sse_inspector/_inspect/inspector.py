@@ -6,26 +6,25 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from .._errors.envelopes import MAX_BODY_BYTES, carries_error, is_bare_error
+from .._errors.envelopes import MAX_BODY_BYTES
 from .._errors.failure import Category, Failure, stream_failure
 from .._errors.redaction import label
 from .._framing.choice import FRAMINGS
-from .._framing.frames import MAX_EVENT_BYTES, Chunk, Event, Frame, Framing, to_bytes
+from .._framing.frames import MAX_EVENT_BYTES, Chunk, Event, Frame, Framing
 from .._framing.sse import SseFraming
 from .._framing.unframed import Unframed
 from .._json import DECODE_ERRORS, NOT_JSON, load
 from .._options import check_count, check_type
 from .._report import Outcome, Report
-from ..dialects import Dialect, Meaning
-from ..dialects._meaning import FINAL
-from ..dialects._registry import read_whole, resolve
-from ..dialects._skimming import Skim
+from ..dialects import Dialect
+from ..dialects._reading import Reader
+from ..dialects._registry import resolve
 from ..dialects._spec import DialectSpec
 from .head import Head
-from .interpreter import SPECIAL_NAMES, Interpreter, Sign, error_in_stray
+from .interpreter import DONE, KEEP_ALIVE, READ, SPECIAL_NAMES, Interpreter, Sign, error_in_stray
 from .keeper import MAX_ANSWER_BYTES, AnswerTooLarge
-from .progress import Progress
-from .roles import PAYLOAD, ROUTINE, Role
+from .progress import Progress, ProviderError
+from .roles import IDLE, PAYLOAD, Role
 from .verdict import ENDED, OPEN, Verdict
 
 _NO_HEAD = Head(200, None, includes_provider_message=False)
@@ -63,11 +62,19 @@ class Inspector:
     <Outcome.TRUNCATED: 'truncated'>
 
     Its public face is `feed`, `feed_event`, `flush`, `finish` and `report`. The library's drivers
-    take the same steps one at a time, with `split` and `read_frame`.
+    take the same steps one at a time, with `framing` and `read_frame`.
     """
 
     __slots__ = (
-        *("_body", "_event_count", "_final_report", "_interpreter", "_limit", "_skim", "_stray"),
+        *(
+            "_body",
+            "_event_count",
+            "_final_report",
+            "_interpreter",
+            "_limit",
+            "_shortcut",
+            "_stray",
+        ),
         *("framing", "head", "progress", "saw_done", "verdict"),
     )
 
@@ -93,7 +100,7 @@ class Inspector:
         self._interpreter = Interpreter(None if dialect is None else resolve(dialect))
         self._limit = max_event_bytes
         self._body = STREAM
-        self._skim: Skim | None = None  # The dialect's shortcut, while it is safe to take.
+        self._shortcut: Reader | None = None  # Once the dialect is known, until the verdict.
         self._event_count = 0
         self._stray = ""  # What has come in place of events.
         self._final_report: Report | None = None
@@ -104,10 +111,11 @@ class Inspector:
     def feed(self, chunk: Chunk) -> list[Event]:
         """Inspect the next bytes, and return the events that they complete."""
         event = self.framing.sole_event(chunk)
-        if event is None:
-            return self._read_all(self.split(to_bytes(chunk)))
-        self.read_event(event)
-        return [event]
+        if event is not None:
+            self.read_event(event)
+            return [event]
+        frames = self.framing.split(chunk, True)
+        return self._read_all(frames) if frames else []
 
     def feed_event(self, event: ParsedEvent) -> None:
         """Inspect an event that another parser has framed: any object with `event` and `data`."""
@@ -163,7 +171,7 @@ class Inspector:
             self.framing.byte_count,
             incomplete_reason=self.verdict.incomplete_reason,
             response_id=label(progress.response_id) if progress.response_id else None,
-            model=label(progress.model) if progress.model else None,
+            model=progress.model,
             answer=progress.answer(has_ended),
         )
 
@@ -202,9 +210,6 @@ class Inspector:
         if not self.head.is_error:
             self._stop_reading()
 
-    def split(self, chunk: bytes) -> list[Frame]:
-        return self.framing.split(chunk)
-
     def read_frame(self, frame: Frame) -> Role:
         event = frame.event
         if frame.stray and (role := self._read_stray(frame.stray)) is not Role.NOISE:
@@ -216,84 +221,86 @@ class Inspector:
         if frame.flaw is not None:
             self._stop_reading()
             return self._reject(frame.flaw.message, frame.flaw.code)
-        return Role.NOISE if frame.stray else Role.IDLE
+        return Role.NOISE if frame.stray else IDLE
 
     def read_event(self, event: Event) -> Role:
         self._event_count += 1
+        progress = self.progress
+        reader = self._shortcut
         try:
-            skim = self._skim
-            if skim is not None and event.event not in SPECIAL_NAMES:
+            # Shortcut: an event that fits its dialect's shape is no error, and no keep-alive.
+            name = event.event
+            data = event.data
+            while reader is not None and name not in SPECIAL_NAMES and data != "[DONE]":
                 try:
-                    if skim(event.data, self.progress):
-                        return ROUTINE
+                    if reader.read(name, reader.decode(data), progress):
+                        return PAYLOAD if progress.news is None else self._take_news()
                 except DECODE_ERRORS:
                     pass
-            reading = self._interpreter.interpret(event, self.progress.has_output)
-            role = self._read_sign(reading) if isinstance(reading, Sign) else self._apply(reading)
+                reader = reader.fallback
+            return self._read_sign(self._interpreter.interpret(event, progress))
         except AnswerTooLarge:
-            role = self._reject("The answer is larger than 64 MiB.", "answer_too_large")
-        self._skim = self._safe_shortcut()
-        return role
+            return self._reject("The answer is larger than 64 MiB.", "answer_too_large")
 
     # While the bytes come
 
-    def _read_all(self, frames: list[Frame]) -> list[Event]:
+    def _read_all(self, frames: Sequence[Frame | Event]) -> list[Event]:
         events = []
         for frame in frames:
-            event = frame.event
-            if event is not None and not frame.stray:
-                self.read_event(event)
-                events.append(event)
+            if type(frame) is Event:
+                self.read_event(frame)
+                events.append(frame)
                 continue
             self.read_frame(frame)
-            if event is not None:
-                events.append(event)
+            if frame.event is not None:
+                events.append(frame.event)
             if type(self.framing) is Unframed:
                 break
         return events
 
-    def _safe_shortcut(self) -> Skim | None:
-        dialect = self._interpreter.dialect
-        progress = self.progress
-        if dialect is None or self.verdict.phase is not OPEN or not progress.is_flowing:
-            return None
-        return dialect.skim if progress.response_id or progress.has_output else None
-
-    def _apply(self, meanings: Sequence[Meaning]) -> Role:
-        progress = self.progress
-        phase = self.verdict.phase
-        role = Role.TRAILER if phase is ENDED else PAYLOAD
-        for meaning in meanings:
-            if (
-                meaning.starts
-                and phase is OPEN
-                and progress.is_another_response(meaning.response_id)
-            ):
-                return self._reject("A second response began inside the first.", "second_start")
-            if phase is OPEN:
-                failed = progress.add(meaning, self._interpreter.dialect)
-            else:  # The verdict stands, but a replay would still repeat this.
-                progress.add_late(meaning)
-                failed = None
-            if meaning.error is not None:
-                role = self._fail(self.head.failure_of_envelope(meaning.error))
-            elif failed is not None:
-                message = "The provider ended the answer with a finish reason that is a failure."
-                code = label(meaning.native_finish_reason or meaning.finish_reason, 64)
-                role = self._fail(stream_failure(failed, message, code))
-            elif meaning.final:
-                self.verdict.end(progress.incomplete_reason())
-        return role
-
     def _read_sign(self, sign: Sign) -> Role:
-        if sign is Sign.DONE:
+        if sign is DONE:
             return self._read_done()
-        if sign is Sign.KEEP_ALIVE:
-            return Role.IDLE
-        if sign is Sign.MALFORMED:
-            return self._reject("An event's data is not valid JSON.", "malformed_json")
-        self.progress.note_answer()
+        if sign is KEEP_ALIVE:
+            return IDLE
+        if sign is not READ:
+            if sign is Sign.MALFORMED:
+                return self._reject("An event's data is not valid JSON.", "malformed_json")
+            self.progress.note_unknown()
+        if self.progress.news is not None:
+            return self._take_news()
+        if self.verdict.phase is OPEN:
+            self._choose_shortcut()
         return Role.TRAILER if self.verdict.phase is ENDED else PAYLOAD
+
+    def _choose_shortcut(self) -> None:
+        dialect = self._interpreter.dialect
+        if dialect is None or not dialect.reader.is_typed:
+            self._shortcut = None
+        elif dialect.skim is None or self.progress.response_id or self.progress.has_output:
+            self._shortcut = dialect.skim or dialect.reader
+
+    def _take_news(self) -> Role:
+        """The event has ended the stream, one way or the other."""
+        news = self.progress.news
+        self.progress.news = None
+        if type(news) is ProviderError:
+            return self._fail(self.head.failure_of_envelope(news.envelope))
+        if type(news) is Failure:
+            role = self._fail(news)
+            return Role.UNREADABLE if news.category is Category.SCHEMA else role
+        if self.verdict.phase is not OPEN:
+            return Role.TRAILER if self.verdict.phase is ENDED else PAYLOAD
+        self._end()
+        return Role.FINAL
+
+    def _end(self) -> None:
+        self.verdict.end(self.progress.incomplete_reason())
+        self._settle()
+
+    def _settle(self) -> None:
+        self.progress.is_settled = True
+        self._shortcut = None
 
     def _read_done(self) -> Role:
         self.saw_done = True
@@ -313,9 +320,10 @@ class Inspector:
             problem = None
         if problem is not None:
             self.verdict.cut_short(problem)
+            self._settle()
             return Role.UNREADABLE
-        self.verdict.end(progress.incomplete_reason())
-        return Role.IDLE
+        self._end()
+        return IDLE
 
     def _read_stray(self, text: str) -> Role:
         envelope = error_in_stray(text)
@@ -337,6 +345,7 @@ class Inspector:
         if self.verdict.phase is ENDED:
             return Role.LATE_FAULT
         self.verdict.fail(failure)
+        self._settle()
         return Role.FOREIGN_ERROR if self._interpreter.is_foreign else Role.PROVIDER_ERROR
 
     def _reject(self, message: str, code: str) -> Role:
@@ -344,8 +353,9 @@ class Inspector:
         if self.verdict.phase is ENDED:
             return Role.LATE_FAULT
         if self.verdict.phase is OPEN:
-            self.progress.note_answer()
+            self.progress.note_unknown()
         self.verdict.fail(stream_failure(Category.SCHEMA, message, code))
+        self._settle()
         return Role.UNREADABLE
 
     def _stop_reading(self) -> None:
@@ -387,11 +397,6 @@ class Inspector:
         payload = load(body) if is_all_there else None
         if payload is NOT_JSON and body.lstrip().startswith(b"{"):
             self.verdict.cut_short("The answer stopped in the middle of its JSON.")
-        elif type(payload) is dict:
-            dialect, meanings = read_whole(payload, self._interpreter.dialect)
-            if carries_error(payload) or (dialect is None and is_bare_error(payload)):
-                self._fail(self.head.failure_of_envelope(payload))
-            if dialect is not None:
-                self._interpreter = Interpreter(dialect)
-                self._apply([*meanings, FINAL])
+        elif type(payload) is dict and self._interpreter.interpret_whole(payload, self.progress):
+            self._take_news()
         self.verdict.end()

@@ -1,14 +1,13 @@
 """What one event is: the signs that all dialects share, and then its own dialect's meanings."""
 
-from collections.abc import Sequence
 from enum import Enum, auto
 
 from .._errors.envelopes import carries_error, is_bare_error
 from .._framing.frames import Event
 from .._json import NOT_JSON, Payload, as_text, load
-from ..dialects import Meaning
-from ..dialects._registry import detect
+from ..dialects._registry import BUILT_IN, detect
 from ..dialects._spec import DialectSpec
+from .progress import Progress
 
 KEEP_ALIVE_NAMES = frozenset(
     spelling
@@ -20,12 +19,19 @@ SPECIAL_NAMES = KEEP_ALIVE_NAMES | ERROR_NAMES
 
 
 class Sign(Enum):
-    """An event that has no meanings."""
+    """What an event turned out to be."""
 
+    READ = auto()  # The listener has been told.
     KEEP_ALIVE = auto()
     DONE = auto()
     MALFORMED = auto()
     UNKNOWN = auto()
+
+
+# Looking a member up costs as much as a call.
+READ = Sign.READ
+KEEP_ALIVE = Sign.KEEP_ALIVE
+DONE = Sign.DONE
 
 
 class Interpreter:
@@ -39,50 +45,63 @@ class Interpreter:
         """The stream is of no known dialect, so its data need not be JSON."""
         self._is_given = dialect is not None
 
-    def interpret(self, event: Event, has_output: bool) -> Sequence[Meaning] | Sign:
+    def interpret(self, event: Event, progress: Progress) -> Sign:
+        """The general path, for any event at all."""
         name = event.event
         data = event.data
         if name not in ERROR_NAMES:
             if data.startswith("[DONE]"):
-                return Sign.DONE
+                return DONE
             if name in KEEP_ALIVE_NAMES or not data or data.isspace():
-                return Sign.KEEP_ALIVE
+                return KEEP_ALIVE
         payload = load(data)
         if name in ERROR_NAMES or carries_error(payload):
-            return self._read_error(name, data if payload is NOT_JSON else payload)
+            self._read_error(name, data if payload is NOT_JSON else payload, progress)
+            return READ
         if type(payload) is dict:
-            return self.interpret_object(name, payload, has_output)
+            return self._interpret_object(name, payload, progress)
         if payload is NOT_JSON and self._must_be_json(event):
             return Sign.MALFORMED
         return self._unknown()
 
-    def interpret_object(
-        self, name: str, payload: Payload, has_output: bool
-    ) -> Sequence[Meaning] | Sign:
+    def interpret_whole(self, payload: Payload, progress: Progress) -> bool:
+        """An answer that was not streamed. Returns whether it is one, or an error."""
+        if carries_error(payload):
+            progress.fail(payload)
+        for dialect in BUILT_IN.values() if self.dialect is None else [self.dialect]:
+            if dialect.read_whole(payload, progress):
+                self.dialect = dialect
+                progress.end()
+                return True
+        if is_bare_error(payload):
+            progress.fail(payload)
+        return progress.news is not None
+
+    def _interpret_object(self, name: str, payload: Payload, progress: Progress) -> Sign:
         dialect = self.dialect
         if _is_keep_alive(name, payload):
-            return Sign.KEEP_ALIVE
-        if dialect is not None and (meanings := dialect.read(name, payload)):
-            return meanings
+            return KEEP_ALIVE
+        if dialect is not None and dialect.reader.read_payload(name, payload, progress):
+            return READ
         # A gateway may open with an empty chunk of another dialect, so only output settles it.
-        if dialect is None or not (self._is_given or has_output):
+        if dialect is None or not (self._is_given or progress.has_output):
             found = detect(name, payload)
-            if found is not None and (meanings := found.read(name, payload)):
+            if found is not None and found.reader.read_payload(name, payload, progress):
                 self.dialect = found
                 self.is_foreign = False
-                return meanings
+                return READ
         if not self.is_foreign and is_bare_error(payload, out_of_place=dialect is not None):
-            return [Meaning(error=payload)]
+            progress.fail(payload)
+            return READ
         return self._unknown()
 
-    def _read_error(self, name: str, envelope: object) -> list[Meaning]:
+    def _read_error(self, name: str, envelope: object, progress: Progress) -> None:
         """The error, and whatever else its event says. An error alone shows no dialect."""
-        meanings = [Meaning(error=[] if envelope is None else envelope)]
+        progress.fail(envelope)
         if type(envelope) is dict:
             if dialect := self.dialect or detect(name, envelope):
-                meanings += dialect.read(name, envelope)
+                dialect.reader.read_payload(name, envelope, progress)
             self.is_foreign |= dialect is None and "jsonrpc" in envelope
-        return meanings
 
     def _must_be_json(self, event: Event) -> bool:
         if self.dialect is not None:

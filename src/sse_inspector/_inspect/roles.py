@@ -6,8 +6,8 @@ from enum import IntEnum, auto
 class Role(IntEnum):
     """Each driver has a table from this to what it does with the frame."""
 
-    ROUTINE = auto()  # Payload that only adds to an answer which is under way.
     PAYLOAD = auto()
+    FINAL = auto()  # The payload that ends the stream.
     IDLE = auto()  # A comment, a keep-alive, or `[DONE]`.
     NOISE = auto()  # Text that is no part of any event.
     PROVIDER_ERROR = auto()
@@ -17,6 +17,5 @@ class Role(IntEnum):
     LATE_FAULT = auto()  # An error, or something unreadable, after the final event.
 
 
-# Looking a member up costs as much as a call, and these two are needed for every event.
-ROUTINE = Role.ROUTINE
-PAYLOAD = Role.PAYLOAD
+PAYLOAD = Role.PAYLOAD  # Looking a member up costs as much as a call.
+IDLE = Role.IDLE

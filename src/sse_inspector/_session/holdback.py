@@ -32,7 +32,7 @@ class HoldBack:
         if (
             (self.until is HoldUntil.OUTPUT and progress.has_output)
             or (self.until is HoldUntil.ANSWER and progress.has_answer)
-            or progress.has_provider_tool  # It may have acted, so there will be no retry.
+            or progress.has_hosted_tool  # It may have acted, so there will be no retry.
             or len(self._held) > self._max_bytes
         ):
             self.is_holding = False

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from .._errors.envelopes import MAX_BODY_BYTES
 from .._framing.frames import Chunk, Event, Frame, to_bytes
 from .._inspect.inspector import Body, Inspector
-from .._inspect.roles import PAYLOAD, ROUTINE, Role
+from .._inspect.roles import PAYLOAD, Role
 from .._inspect.verdict import ENDED, OPEN
 from .._report import Report
 from ..dialects._spec import LINGER
@@ -26,8 +26,9 @@ Splice = Callable[[Frame], Sequence[Frame]]
 # Looking a member up costs as much as a call.
 _EVENTS = Form.EVENTS
 _TEXT = Form.TEXT
+_FRAMES = Form.FRAMES
 _FORWARD = Step.FORWARD
-_PAYLOAD_ROLES = (ROUTINE, PAYLOAD, Role.TRAILER)
+_PAYLOAD_ROLES = (PAYLOAD, Role.FINAL, Role.TRAILER)
 
 
 class Session:
@@ -102,18 +103,20 @@ class Session:
         inspector = self.inspector
         event = inspector.framing.sole_event(chunk) if self.splice is None else None
         if event is None:
-            return self._forward_all(inspector.split(to_bytes(chunk)), self.clock())
+            frames = inspector.framing.split(chunk, self._form is not _FRAMES)
+            if frames or inspector.head.is_error:
+                return self._forward_all(frames, self.clock())
+            self.timers.note_nothing(self.clock())
+            return ()
         role = inspector.read_event(event)
-        if role is not ROUTINE or not self._is_flowing:
+        if role is not PAYLOAD or not self._is_flowing:
             return self._forward(Frame(to_bytes(chunk), event), role, self.clock())
-        # Shortcut: the chunk is one routine event, which every driver forwards.
+        # Shortcut: the chunk is one event of an answer under way, which every driver forwards.
         self.timers.note_event(self.clock())
         self.last_event = event
         if self._form is _EVENTS:
             return (event,)
-        if self._form is _TEXT:
-            return (self._text.pop(),) if self._text else ()
-        return (chunk,)
+        return self._pop_text() if self._form is _TEXT else (chunk,)
 
     def end(self, exc: Exception | None = None) -> Items:
         """The source has ended, or raised `exc`. Returns the last items."""
@@ -137,26 +140,39 @@ class Session:
             self.inspector.drop_unread()
             self._close(None if self.is_unknown_feed else exc)
 
-    def _forward_all(self, frames: Sequence[Frame], now: float) -> Iterator[Any]:
+    def _forward_all(self, frames: Sequence[Frame | Event], now: float) -> Iterator[Any]:
         inspector = self.inspector
+        form = self._form
         has_payload = False
         for frame in frames if self.splice is None else self._spliced(frames, self.splice, now):
             if self.is_over:
                 return
-            role = inspector.read_frame(frame)
-            if role is ROUTINE and has_payload and self._is_flowing and self._form is not _TEXT:
-                self.last_event = frame.event  # The same shortcut, within a chunk.
-                yield frame.event if self._form is _EVENTS else frame.wire
+            if type(frame) is Event:
+                event: Event | None = frame
+                role = inspector.read_event(frame)
+            else:
+                event = frame.event
+                role = inspector.read_frame(frame)
+            if role is PAYLOAD and has_payload and self._is_flowing:  # The same shortcut.
+                self.last_event = event
+                if form is _EVENTS:
+                    yield event
+                elif form is _TEXT:
+                    yield from self._pop_text()
+                else:
+                    yield _as_frame(frame).wire
                 continue
             has_payload = has_payload or role in _PAYLOAD_ROLES
-            yield from self._forward(frame, role, now)
+            yield from self._forward(_as_frame(frame), role, now)
         if not has_payload:
             self.timers.note_nothing(self.clock())  # A flood takes time to read, too.
         if inspector.head.is_error and inspector.framing.byte_count >= MAX_BODY_BYTES:
             self._close(None)
 
-    def _spliced(self, frames: Sequence[Frame], splice: Splice, now: float) -> Iterator[Frame]:
-        for frame in frames:
+    def _spliced(
+        self, frames: Sequence[Frame | Event], splice: Splice, now: float
+    ) -> Iterator[Frame]:
+        for frame in map(_as_frame, frames):
             replacements = splice(frame)
             if not replacements and frame.event is not None:  # It is dropped, but shows life.
                 self.timers.allow(
@@ -182,12 +198,15 @@ class Session:
             self.is_tolerated = True
 
         if self._form is _TEXT:  # An event that fails may still have some.
-            pieces = self._text.copy()
-            self._text.clear()
-            return pieces
+            return self._pop_text()
         if step is not _FORWARD:
             return ()
         return (frame.event,) if self._form is _EVENTS else (frame.wire,)
+
+    def _pop_text(self) -> list[str]:
+        pieces = self._text.copy()
+        self._text.clear()
+        return pieces
 
     def _note_payload(self, now: float) -> None:
         timers = self.timers
@@ -214,3 +233,7 @@ class Session:
             self.is_over = True
             self.inspector.finish(exc)
             self._final_report = self.report
+
+
+def _as_frame(frame: Frame | Event) -> Frame:
+    return Frame(b"", frame) if type(frame) is Event else frame

@@ -4,14 +4,21 @@ from collections.abc import Iterator
 
 from .._errors.failure import Category
 from .._errors.wording import Wording
-from .._json import Payload, as_count, as_object, as_objects, as_text
+from .._json import Payload, as_count, as_object, as_text
 from .._report import IncompleteReason, Usage
-from ._meaning import NOTHING, Call, Meaning
-from ._reading import count, kind_of, whole_call
+from ._listener import Call, Listener
+from ._reading import Count, EventShape, Reader, Shape, kind_of, leniently
 from ._spec import DialectSpec, Ending, Stop
 from ._writing import DONE, Draft, Part, PartKind, Writer, messages_request, typed_event
 
 _MARKED = ("message-start", "content-start", "content-delta", "tool-call-start", "message-end")
+_WITH_CONTENT = (
+    "content-delta",
+    "content-start",
+    "tool-plan-delta",
+    "tool-call-start",
+    "tool-call-delta",
+)
 _QUIET = ("content-end", "citation-start", "citation-end", "debug")
 _ENDINGS: dict[str, Ending] = {
     "complete": Stop.NORMAL,
@@ -27,66 +34,95 @@ _ENDINGS: dict[str, Ending] = {
 # Reading
 
 
+class _Content(Shape, gc=False):
+    text: str | None = None
+    thinking: str | None = None
+
+
+class _Function(Shape, gc=False):
+    name: str | None = None
+    arguments: str | None = None
+
+
+class _Call(Shape, gc=False):
+    id: str | None = None
+    function: _Function | None = None
+
+
+class _Message(Shape, gc=False):
+    """An event has one content or one call. A whole answer has lists of them."""
+
+    content: _Content | list[_Content] | None = None
+    tool_plan: str | None = None
+    tool_calls: _Call | list[_Call] | None = None
+
+
+class _Delta(Shape, gc=False):
+    message: _Message | None = None
+    finish_reason: str | None = None
+    usage: Payload | None = None
+    error: object = None
+
+
+class _Event(EventShape, gc=False):
+    type: str | None = None  # type: ignore[assignment]
+    id: str | None = None
+    index: Count = 0
+    delta: _Delta | None = None
+
+
 def _claims(name: str, payload: Payload) -> bool:
     return kind_of(name, payload) in _MARKED and type(payload.get("delta")) is dict
 
 
-def _read(name: str, payload: Payload) -> list[Meaning]:
-    kind = kind_of(name, payload)
-    index = as_count(payload.get("index")) or 0
-    delta = as_object(payload.get("delta"))
-    message = as_object(delta.get("message"))
-    if kind == "message-start":
-        return [Meaning(response_id=as_text(payload.get("id")))]
-    if kind in ("content-start", "content-delta"):
-        return [_read_content(as_object(message.get("content")))]
-    if kind == "tool-plan-delta":
-        return [Meaning(reasoning=as_text(message.get("tool_plan")))]
-    if kind in ("tool-call-start", "tool-call-delta"):
-        return [_read_call(as_object(message.get("tool_calls")), index)]
-    if kind == "tool-call-end":
-        return [Meaning(tool_call=True, call_end=index)]
-    if kind == "message-end":
-        return [_read_end(delta)]
-    return [NOTHING] if kind in _QUIET else []
+def _read(name: str, event: _Event, listener: Listener) -> bool:
+    kind = event.type or name
+    delta = event.delta or _Delta()
+    if kind in _WITH_CONTENT:
+        _read_message(delta.message or _Message(), event.index, listener)
+    elif kind == "message-start":
+        listener.identify(event.id, None)
+    elif kind == "tool-call-end":
+        listener.end_call(event.index)
+    elif kind == "message-end":
+        _read_end(delta, listener)
+    else:
+        return kind in _QUIET
+    return True
 
 
-def _read_whole(payload: Payload) -> list[Meaning]:
-    message = as_object(payload.get("message"))
-    if not message or "finish_reason" not in payload:
-        return []
-    plan = as_text(message.get("tool_plan"))
-    meanings = [Meaning(reasoning=plan, response_id=as_text(payload.get("id")))]
-    meanings += map(_read_content, as_objects(message.get("content")))
-    for call in as_objects(message.get("tool_calls")):
-        function = as_object(call.get("function"))
-        meanings.append(whole_call(call.get("id"), function.get("name"), function.get("arguments")))
-    return [*meanings, _read_end(payload)]
+def _read_whole(payload: Payload, listener: Listener) -> bool:
+    answer: _Delta = leniently(payload, _Delta)
+    if answer.message is None or answer.finish_reason is None:
+        return False
+    listener.identify(as_text(payload.get("id")), None)
+    _read_message(answer.message, 0, listener)
+    _read_end(answer, listener)
+    return True
 
 
-def _read_content(content: Payload) -> Meaning:
-    return Meaning(as_text(content.get("text")), reasoning=as_text(content.get("thinking")))
+def _read_message(message: _Message, first_index: int, listener: Listener) -> None:
+    listener.add_reasoning(message.tool_plan)
+    contents = message.content
+    for content in [contents] if isinstance(contents, _Content) else contents or ():
+        listener.add_reasoning(content.thinking)
+        listener.add_text(content.text)
+    calls = message.tool_calls
+    for index, call in enumerate([calls] if isinstance(calls, _Call) else calls or (), first_index):
+        function = call.function or _Function()
+        listener.add_call(Call(index, call.id, function.name, function.arguments))
 
 
-def _read_call(call: Payload, index: int) -> Meaning:
-    function = as_object(call.get("function"))
-    piece = as_text(function.get("arguments"))
-    said = Call(index, as_text(call.get("id")), as_text(function.get("name")), piece)
-    return Meaning(tool_call=True, call=said)
-
-
-def _read_end(end: Payload) -> Meaning:
-    usage = None
-    counts = as_object(end.get("usage"))
+def _read_end(end: _Delta, listener: Listener) -> None:
+    if end.error:
+        listener.fail({"error": end.error})
+    listener.finish(end.finish_reason)
+    counts = end.usage or {}
     if tokens := as_object(counts.get("tokens") or counts.get("billed_units")):
         given = as_count(tokens.get("input_tokens"))
-        usage = Usage(given, as_count(tokens.get("output_tokens")), count(counts, "cached_tokens"))
-    return Meaning(
-        usage=usage,
-        finish_reason=as_text(end.get("finish_reason")),
-        final=True,
-        error=end if end.get("error") else None,
-    )
+        made = as_count(tokens.get("output_tokens"))
+        listener.add_usage(Usage(given, made, as_count(counts.get("cached_tokens")) or 0))
+    listener.end()
 
 
 # Writing
@@ -142,7 +178,7 @@ def _end(draft: Draft) -> Payload:
 
 DIALECT = DialectSpec(
     name="cohere",
-    read=_read,
+    reader=Reader(_Event, _read),
     claims=_claims,
     read_whole=_read_whole,
     endings=_ENDINGS,

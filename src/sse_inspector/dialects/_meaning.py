@@ -1,33 +1,9 @@
-"""The words that all dialects have for what an event says."""
-
-from enum import Enum, auto
+"""How a user's dialect says what an event means."""
 
 import msgspec
 
 from .._report import Usage
-
-CallIndex = int | str
-
-
-class CallKind(Enum):
-    FUNCTION = auto()  # Its arguments are JSON.
-    FREE_FORM = auto()  # Its input is any text.
-    HOSTED = auto()  # The provider runs it, so its arguments are not our business.
-
-
-class Call(msgspec.Struct, frozen=True, gc=False):
-    """What an event says about a tool call, beyond a further piece of its arguments."""
-
-    index: CallIndex | None
-    """What later events know it by. None for a call that is complete in this event."""
-    id: str = ""
-    name: str = ""
-    first_piece: str = ""
-    whole_arguments: str = ""
-    """All of the arguments, in place of any pieces that came before."""
-    patches: tuple[tuple[str, object], ...] = ()
-    """Values by JSON path, which is how Vertex streams arguments."""
-    kind: CallKind = CallKind.FUNCTION
+from ._listener import Call, Listener
 
 
 class Meaning(msgspec.Struct, frozen=True, gc=False):
@@ -51,37 +27,36 @@ class Meaning(msgspec.Struct, frozen=True, gc=False):
     error: object = None
     """An error envelope, for `normalize`."""
     recap: str = ""
-    """Text that should have come before. It is handed on only if it did not."""
-    arguments: tuple[tuple[CallIndex, str], ...] = ()
-    """Pieces of JSON arguments, each with its call's index."""
+    """The whole text again. It is handed on only if no text came before it."""
+    arguments: tuple[tuple[int, str], ...] = ()
+    """Pieces of a tool call's JSON arguments, each with the call's number."""
+    call: tuple[int, str, str] | None = None
+    """A tool call's number, id and name."""
     reasoning: str = ""
     refusal: str = ""
-    response_id: str = ""
-    model: str = ""
-
-    # Only the built-in dialects need the rest.
-    thinking: bool = False
-    """Reasoning whose text is not in this event."""
-    call: Call | None = None
-    call_end: CallIndex | None = None
-    """The block with this index has ended. If it is a call, no more of it will come."""
-    provider_tool: bool = False
-    """The provider runs a tool, which may have acted."""
-    native_finish_reason: str = ""
-    """What a gateway says that the provider really said."""
-    recap_part: tuple[int, int] | None = None
-    """Which part of the answer has just ended, if `recap` is that part's text."""
-    recap_offset: int = 0
-    """Otherwise, how much of the answer's text precedes `recap`."""
-    repeats: bool = False
-    """Its reasoning, refusal or call is the whole of one that may have come in pieces before."""
-    starts: bool = False
-    """This event opens a response. A stream has only one."""
 
 
-NOTHING = Meaning()
-OUTPUT = Meaning(output=True)
-THINKING = Meaning(thinking=True)
-TOOL_CALL = Meaning(tool_call=True)
-PROVIDER_TOOL = Meaning(tool_call=True, provider_tool=True)
-FINAL = Meaning(final=True)
+def tell(meaning: Meaning, listener: Listener) -> None:
+    choice = meaning.choice or 0
+    if meaning.choice is not None:
+        listener.open_choice(choice)
+    listener.add_reasoning(meaning.reasoning, choice)
+    listener.add_text(meaning.text, choice)
+    listener.add_refusal(meaning.refusal, choice)
+    if choice == 0:
+        listener.recap_text(meaning.recap)
+    if meaning.output:
+        listener.note_output(choice)
+    if meaning.tool_call:
+        listener.note_call(choice)
+    if meaning.call is not None:
+        listener.add_call(Call(*meaning.call), choice)
+    for index, piece in meaning.arguments:
+        listener.add_arguments(index, piece, choice)
+    if meaning.error is not None:
+        listener.fail(meaning.error)
+    listener.finish(meaning.finish_reason, choice, "other" if meaning.cut else None)
+    if meaning.usage is not None:
+        listener.add_usage(meaning.usage)
+    if meaning.final:
+        listener.end()

@@ -1,7 +1,101 @@
-"""What the readers of several dialects share."""
+"""Decoding an event into a dialect's own structs, however odd its fields are."""
 
-from .._json import Payload, as_count, as_text, dump
-from ._meaning import Call, Meaning
+from collections.abc import Callable
+from functools import cache
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import msgspec
+
+from .._json import DECODE_ERRORS, Payload
+from ._listener import Listener
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+
+_UNFIT = object()
+
+
+class Shape(msgspec.Struct, gc=False):
+    """Part of an event. Each field has a default. With none, it shows only that a part is there."""
+
+
+class _WithoutError(Shape, gc=False):
+    error: None = None
+
+
+class _MiniMaxStatus(Shape, gc=False):
+    status_code: Literal[0] = 0
+
+
+class EventShape(Shape, gc=False):
+    """A whole event. It fails to decode wherever `carries_error` could be true of it.
+
+    A subclass that gives one of these fields another type must leave errors unread.
+    """
+
+    error: None = None
+    type: None = None
+    event_type: None = None
+    object: Literal["chat.completion.chunk", "chat.completion", "text_completion", "", None] = None
+    data: _WithoutError | None = None
+    response: _WithoutError | None = None
+    x_groq: _WithoutError | None = None
+    base_resp: _MiniMaxStatus | None = None
+
+
+class Reader:
+    """`read(name, event, listener)` tells the listener what an event of this shape says.
+
+    For an event that it does not know, it tells nothing and returns False.
+    """
+
+    __slots__ = ("_shape", "decode", "fallback", "is_typed", "read")
+
+    def __init__(
+        self,
+        shape: Any,
+        read: Callable[[str, Any, Listener], bool],
+        *,
+        fallback: "Reader | None" = None,
+        is_typed: bool = True,
+    ) -> None:
+        self.read = read
+        self.fallback = fallback
+        """For the events that this one does not know."""
+        self.is_typed = is_typed
+        """False if the shape is a plain dict, so that decoding does not rule out an error."""
+        self.decode = msgspec.json.Decoder(shape).decode
+        """Raises if a field has an unexpected type. Then use `read_payload`."""
+        self._shape = shape
+
+    def read_payload(self, name: str, payload: Payload, listener: Listener) -> bool:
+        event = leniently(payload, self._shape) if self.is_typed else payload
+        return self.read(name, event, listener)
+
+
+def leniently(value: object, kind: Any) -> Any:
+    """`value` as a `kind`, without the fields and items that do not fit."""
+    try:
+        return msgspec.convert(value, kind)
+    except DECODE_ERRORS:
+        pass
+    for option in get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,):
+        if option is str and type(value) is str:  # Half a surrogate pair.
+            return value
+        if get_origin(option) is list and type(value) is list:
+            items = (leniently(item, get_args(option)[0]) for item in value)
+            return [item for item in items if item is not _UNFIT]
+        if isinstance(option, type) and issubclass(option, Shape) and type(value) is dict:
+            fields = {
+                field.name: leniently(value[field.encode_name], field.type)
+                for field in _fields_of(option)
+                if field.encode_name in value
+            }
+            return option(**{name: each for name, each in fields.items() if each is not _UNFIT})
+    return _UNFIT
+
+
+_fields_of = cache(msgspec.structs.fields)
 
 
 def kind_of(name: str, payload: Payload, key: str = "type") -> str:
@@ -10,28 +104,6 @@ def kind_of(name: str, payload: Payload, key: str = "type") -> str:
     return kind if kind and type(kind) is str else name
 
 
-def count(counts: object, key: str) -> int:
-    """A token count that is 0 unless it is given."""
-    value = counts.get(key) if type(counts) is dict else None
-    return (as_count(value) or 0) if value else 0
-
-
-def plus(total: object, extra: int) -> int | None:
+def plus(total: int | None, extra: int | None) -> int | None:
     """A provider's total, with what the provider leaves out of it."""
-    given = as_count(total)
-    return (given or 0) + extra if extra else given
-
-
-def arguments_text(arguments: object) -> str:
-    """A call's arguments as text, whether they came as that or as an object."""
-    if type(arguments) is str:
-        return arguments
-    return dump(arguments) if arguments else ""
-
-
-def whole_call(
-    call_id: object, name: object, arguments: object, choice: int | None = None
-) -> Meaning:
-    """A call that is complete in one event."""
-    call = Call(None, as_text(call_id), as_text(name), whole_arguments=arguments_text(arguments))
-    return Meaning(tool_call=True, call=call, choice=choice)
+    return (total or 0) + extra if extra else total

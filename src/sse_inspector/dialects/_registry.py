@@ -1,12 +1,13 @@
 """The built-in dialects. A new one is a module beside this file, and a row in `BUILT_IN`."""
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 
 from .._json import Payload
 from . import _anthropic, _chat, _cohere, _gemini, _gemini_interactions, _responses
-from ._meaning import Meaning
+from ._listener import Listener
+from ._meaning import tell
+from ._reading import Reader
 from ._spec import Dialect, DialectSpec, Ending, Stop
 
 # In the order of detection.
@@ -22,17 +23,14 @@ BUILT_IN: dict[str, DialectSpec] = {
     )
 }
 
-GENERIC = DialectSpec(name="", read=lambda name, payload: ())  # For errors in no known dialect.
+# For errors in no known dialect.
+GENERIC = DialectSpec(name="", reader=Reader(Payload, lambda name, payload, listener: False))
 
-# Gateways pass one provider's finish reasons on in another's dialect.
-_ANY_ENDINGS = {
-    reason: ending
-    for spec in reversed(BUILT_IN.values())
-    for reason, ending in spec.endings.items()
-}
+# One table, because gateways pass one provider's finish reasons on in another's dialect.
+ENDINGS = {reason: ending for spec in BUILT_IN.values() for reason, ending in spec.endings.items()}
 
 
-def resolve(dialect: Dialect | str) -> DialectSpec:
+def resolve(dialect: Dialect | DialectSpec | str) -> DialectSpec:
     """The spec of a `dialect=` option."""
     if isinstance(dialect, str):
         if dialect not in BUILT_IN:
@@ -42,12 +40,15 @@ def resolve(dialect: Dialect | str) -> DialectSpec:
         return dialect
     if not isinstance(dialect, Dialect):
         raise TypeError(f"dialect must be a name or a Dialect, not {type(dialect).__name__}")
-    read = dialect.read
-    return DialectSpec(
-        name=dialect.name,
-        read=lambda name, payload: list(read(name, payload)),
-        ends_at_done=dialect.ends_at_done,
-    )
+
+    def read(name: str, payload: Payload, listener: Listener) -> bool:
+        meanings = list(dialect.read(name, payload))
+        for meaning in meanings:
+            tell(meaning, listener)
+        return bool(meanings)
+
+    reader = Reader(Payload, read, is_typed=False)
+    return DialectSpec(name=dialect.name, reader=reader, ends_at_done=dialect.ends_at_done)
 
 
 def detect(name: str, payload: Payload) -> DialectSpec | None:
@@ -55,16 +56,6 @@ def detect(name: str, payload: Payload) -> DialectSpec | None:
         if spec.claims(name, payload):
             return spec
     return None
-
-
-def read_whole(
-    payload: Payload, given: DialectSpec | None
-) -> tuple[DialectSpec | None, Sequence[Meaning]]:
-    """The dialect and the meanings of an answer that was not streamed."""
-    for spec in BUILT_IN.values() if given is None else [given]:
-        if meanings := spec.read_whole(payload):
-            return spec, meanings
-    return None, ()
 
 
 @lru_cache(maxsize=256)
@@ -83,8 +74,8 @@ def always_streams(spec: DialectSpec | None, path: str) -> bool:
     )
 
 
-def ending_of(finish_reason: str, spec: DialectSpec | None) -> Ending:
+@lru_cache(maxsize=256)
+def ending_of(finish_reason: str) -> Ending:
     """What a finish reason says. One that we have never seen is a normal end."""
     name = finish_reason.partition(":")[0].lower()  # Gemini's chat API: "content_filter: SAFETY".
-    own = spec.endings.get(name) if spec else None
-    return own or _ANY_ENDINGS.get(name, Stop.NORMAL)
+    return ENDINGS.get(name, Stop.NORMAL)

@@ -1,6 +1,6 @@
 """What a dialect is: the little that a user gives, and all that a built-in one knows."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum, auto
 
 import msgspec
@@ -11,8 +11,9 @@ from .._framing.frames import encode_json
 from .._framing.sse import SSE
 from .._json import Payload
 from .._report import IncompleteReason
+from ._listener import Listener
 from ._meaning import Meaning
-from ._skimming import Skim
+from ._reading import Reader
 from ._writing import Writer
 
 LINGER = 0.5
@@ -52,16 +53,20 @@ def error_frame(wording: Wording, last: Payload) -> bytes:
     return encode_json(error_body(wording), "error")
 
 
-class DialectSpec(Dialect, frozen=True, kw_only=True):
+class DialectSpec(msgspec.Struct, frozen=True, kw_only=True):
     """Everything that the library knows about one API."""
 
+    name: str
+
     # Reading.
-    read: Callable[[str, Payload], Sequence[Meaning]]
+    reader: Reader
+    skim: Reader | None = None
+    """A shortcut that decodes less, for the commonest events. It must agree with `reader`."""
     claims: Callable[[str, Payload], bool] = lambda name, payload: False
-    """Whether an event is of this dialect."""
-    skim: Skim | None = None
-    read_whole: Callable[[Payload], Sequence[Meaning]] = lambda payload: ()
-    """The meanings of an answer that was not streamed; none if it is not of this dialect."""
+    """Whether an event shows a stream to be of this dialect."""
+    read_whole: Callable[[Payload, Listener], bool] = lambda payload, listener: False
+    """Reads an answer that was not streamed. False if it is not of this dialect."""
+    ends_at_done: bool = False
     endings: Mapping[str, Ending] = {}
     """What each finish reason says, by its lower-case name."""
     content_type: str = SSE

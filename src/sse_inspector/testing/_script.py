@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from .._capture import UnreadableCapture, read_capture
 from .._errors.wording import Wording
 from .._framing.choice import FRAMINGS
-from .._framing.frames import MAX_EVENT_BYTES, to_bytes
+from .._framing.frames import MAX_EVENT_BYTES, Frame, to_bytes
 from .._inspect.inspector import Inspector
 from .._options import check_count, check_header_text, check_seconds, check_type
 from .._report import Outcome
@@ -241,7 +241,7 @@ class Script:
     def _frames(self, wire: bytes) -> list[bytes]:
         """Part of the body, frame by frame."""
         framing = FRAMINGS[BUILT_IN[self.dialect].content_type](len(wire) + 1)
-        frames = [frame.wire for frame in framing.split(wire)]
+        frames = [frame.wire for frame in framing.split(wire) if isinstance(frame, Frame)]
         return [*frames, framing.tail] if framing.tail else frames
 
     def _with(self, **changes: Any) -> Self:

@@ -20,9 +20,8 @@ _ENDINGS: dict[str, Ending] = {
 
 DIALECT = DialectSpec(
     name="anthropic",
-    read=reader.read,
+    reader=reader.READER,
     claims=reader.claims,
-    skim=reader.skim,
     read_whole=reader.read_whole,
     endings=_ENDINGS,
     # The version tells it from a thread's /messages. The last two are Vertex's.

@@ -1,14 +1,9 @@
 """Reading Anthropic's events."""
 
-from typing import Literal
-
-import msgspec
-
-from ..._json import Payload, as_count, as_object, as_objects, as_text
+from ..._json import Payload
 from ..._report import Usage
-from .._meaning import FINAL, NOTHING, OUTPUT, PROVIDER_TOOL, THINKING, Call, CallKind, Meaning
-from .._reading import arguments_text, count, kind_of, plus
-from .._skimming import Count, Listener, Routine
+from .._listener import Call, Listener
+from .._reading import Count, EventShape, Reader, Shape, kind_of, leniently, plus
 
 # The field that shows each kind of event to be Anthropic's, and not a namesake.
 _MARKS = {
@@ -18,141 +13,154 @@ _MARKS = {
     "message_delta": "delta",
     "message_stop": "type",
 }
-# Blocks and deltas whose content we do not need.
-BLOCKS = {
-    "redacted_thinking": THINKING,
-    "compaction": THINKING,
-    "container_upload": OUTPUT,
-    "fallback": THINKING,  # Another model takes over. A replay would repeat it; it is no answer.
-    "mcp_tool_listing": NOTHING,
-}
-DELTAS = {"signature_delta": NOTHING, "citations_delta": NOTHING, "compaction_delta": THINKING}
+# A replay would repeat these, but they are no answer.
+_ASIDES = frozenset(("redacted_thinking", "compaction", "compaction_delta", "fallback"))
+_QUIET = frozenset(
+    (
+        *("text_delta", "thinking_delta", "input_json_delta", "signature_delta", "citations_delta"),
+        *("mcp_tool_listing", None),
+    )
+)
+
+
+class _Tokens(Shape, gc=False):
+    type: str | None = None
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+
+
+class _OutputDetails(Shape, gc=False):
+    thinking_tokens: Count | None = None
+
+
+class _Counts(_Tokens, gc=False):
+    output_tokens_details: _OutputDetails | None = None
+    iterations: list[_Tokens] | None = None
+
+
+class _Block(Shape, gc=False):
+    """A block, or a delta."""
+
+    type: str | None = None
+    text: str | None = None
+    partial_json: str | None = None
+    thinking: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: object = None
+    stop_reason: str | None = None
+
+
+class _Message(Shape, gc=False):
+    id: str | None = None
+    model: str | None = None
+    content: list[_Block] | None = None
+    stop_reason: str | None = None
+    usage: _Counts | None = None
+
+
+class _Event(EventShape, gc=False):
+    type: str | None = None  # type: ignore[assignment]
+    index: Count = 0
+    delta: _Block | None = None
+    content_block: _Block | None = None
+    message: _Message | None = None
+    usage: _Counts | None = None
+    incomplete: bool | None = None
+
+
+_NO_BLOCK = _Block()
 
 
 def claims(name: str, payload: Payload) -> bool:
     return _MARKS.get(kind_of(name, payload)) in payload
 
 
-def read(name: str, payload: Payload) -> list[Meaning]:
-    kind = kind_of(name, payload)
-    if kind == "message_start":
-        return _read_message(as_object(payload.get("message")))
-    if kind == "message_delta":
-        finish_reason = as_text(as_object(payload.get("delta")).get("stop_reason"))
-        return [Meaning(usage=_usage(payload.get("usage")), finish_reason=finish_reason)]
-    if kind == "message_stop":
-        return [FINAL]
-    index = as_count(payload.get("index")) or 0
-    if kind == "content_block_start":
-        return [_read_block(as_object(payload.get("content_block")), index)]
+def _read(name: str, event: _Event, listener: Listener) -> bool:
+    kind = event.type or name
     if kind == "content_block_delta":
-        return [_read_delta(as_object(payload.get("delta")), index)]
-    if kind == "content_block_stop":
-        return [NOTHING if payload.get("incomplete") else Meaning(call_end=index)]
-    return []
-
-
-def read_whole(payload: Payload) -> list[Meaning]:
-    if payload.get("type") != "message" or "content" not in payload:
-        return []
-    return [*_read_message(payload), Meaning(finish_reason=as_text(payload.get("stop_reason")))]
-
-
-def _read_message(message: Payload) -> list[Meaning]:
-    start = Meaning(
-        usage=_usage(message.get("usage")),
-        response_id=as_text(message.get("id")),
-        model=as_text(message.get("model")),
-        starts=True,
-    )
-    meanings = [start]
-    for block in as_objects(message.get("content")):
-        meanings.append(_read_block(block, None))
-    return meanings
-
-
-def _read_block(block: Payload, index: int | None) -> Meaning:
-    kind = as_text(block.get("type"))
-    if kind == "text":
-        return Meaning(as_text(block.get("text")))
-    if kind == "thinking":
-        return Meaning(reasoning=as_text(block.get("thinking")))
-    if kind == "tool_use":
-        arguments = arguments_text(block.get("input"))
-        call = Call(index, as_text(block.get("id")), as_text(block.get("name")), "", arguments)
-        return Meaning(tool_call=True, call=call)
-    if kind.endswith("tool_use"):
-        return Meaning(tool_call=True, provider_tool=True, call=Call(index, kind=CallKind.HOSTED))
-    if kind.endswith("tool_result"):
-        return PROVIDER_TOOL
-    return BLOCKS.get(kind, OUTPUT)
-
-
-def _read_delta(delta: Payload, index: int) -> Meaning:
-    if text := as_text(delta.get("text")):
-        return Meaning(text)
-    if reasoning := as_text(delta.get("thinking")):
-        return Meaning(reasoning=reasoning)
-    if piece := as_text(delta.get("partial_json")):
-        return Meaning(tool_call=True, arguments=((index, piece),))
-    is_filled = any(
-        value for key, value in delta.items() if key not in ("type", "estimated_tokens")
-    )
-    return DELTAS.get(as_text(delta.get("type")), OUTPUT) if is_filled else NOTHING
-
-
-def _usage(counts: object) -> Usage | None:
-    if type(counts) is not dict:
-        return None
-    cached = count(counts, "cache_read_input_tokens")
-    written = count(counts, "cache_creation_input_tokens")
-    more_input = 0
-    more_output = 0
-    for iteration in as_objects(counts.get("iterations")):
-        if iteration.get("type") == "compaction":  # Billed, but counted only here.
-            cached += count(iteration, "cache_read_input_tokens")
-            written += count(iteration, "cache_creation_input_tokens")
-            more_input += count(iteration, "input_tokens")
-            more_output += count(iteration, "output_tokens")
-    return Usage(
-        plus(counts.get("input_tokens"), cached + written + more_input),
-        plus(counts.get("output_tokens"), more_output),
-        cached,
-        written,
-        count(counts.get("output_tokens_details"), "thinking_tokens"),
-    )
-
-
-class _Delta(msgspec.Struct, gc=False):
-    type: Literal["text_delta", "thinking_delta", "input_json_delta"]
-    text: str = ""
-    thinking: str = ""
-    partial_json: str = ""
-
-
-class _Event(Routine, gc=False):
-    type: Literal["content_block_delta", "content_block_stop"]  # type: ignore[assignment]
-    index: Count = 0
-    delta: _Delta | None = None
-    incomplete: None = None
-
-
-_decode = msgspec.json.Decoder(_Event).decode
-
-
-def skim(data: str, listener: Listener) -> bool:
-    event = _decode(data)
-    delta = event.delta
-    if event.type == "content_block_stop":
-        listener.end_call(event.index)
-    elif delta is None:
-        return False
-    elif delta.text:
-        listener.add_text(delta.text)
-    elif delta.thinking:
-        listener.add_reasoning(delta.thinking)
-    elif delta.partial_json:
-        listener.add_arguments(event.index, delta.partial_json)
+        delta = event.delta or _NO_BLOCK
+        if delta.text:
+            listener.add_text(delta.text)
+        elif delta.partial_json:
+            listener.add_arguments(event.index, delta.partial_json)
+        elif delta.thinking:
+            listener.add_reasoning(delta.thinking)
+        elif delta.type not in _QUIET:
+            _read_other(delta.type, listener)
+    elif kind == "content_block_start":
+        _read_block(event.content_block or _NO_BLOCK, event.index, listener)
+    elif kind == "content_block_stop":
+        if not event.incomplete:
+            listener.end_call(event.index)
+    elif kind == "message_start":
+        _read_message(event.message or _Message(), listener)
+    elif kind == "message_delta":
+        listener.finish((event.delta or _NO_BLOCK).stop_reason)
+        if event.usage is not None:
+            listener.add_usage(_usage(event.usage))
+    elif kind == "message_stop":
+        listener.end()
     else:
         return False
     return True
+
+
+def read_whole(payload: Payload, listener: Listener) -> bool:
+    if payload.get("type") != "message" or "content" not in payload:
+        return False
+    message: _Message = leniently(payload, _Message)
+    _read_message(message, listener)
+    listener.finish(message.stop_reason)
+    return True
+
+
+def _read_message(message: _Message, listener: Listener) -> None:
+    listener.start(message.id, message.model)
+    for index, block in enumerate(message.content or ()):
+        _read_block(block, index, listener)
+        listener.end_call(index)
+    if message.usage is not None:
+        listener.add_usage(_usage(message.usage))
+
+
+def _read_block(block: _Block, index: int, listener: Listener) -> None:
+    kind = block.type or "unknown"
+    if kind == "text":
+        listener.add_text(block.text)
+    elif kind == "thinking":
+        listener.add_reasoning(block.thinking)
+    elif kind == "tool_use":
+        listener.add_call(Call(index, block.id, block.name, None, block.input))
+    elif kind.endswith(("tool_use", "tool_result")):
+        listener.note_hosted_tool(index)
+    elif kind not in _QUIET:
+        _read_other(kind, listener)
+
+
+def _read_other(kind: str | None, listener: Listener) -> None:
+    if kind in _ASIDES:
+        listener.note_reasoning()
+    else:
+        listener.note_output()
+
+
+def _usage(counts: _Counts) -> Usage:
+    fresh = counts.input_tokens
+    output = counts.output_tokens
+    cached = counts.cache_read_input_tokens or 0
+    written = counts.cache_creation_input_tokens or 0
+    for iteration in counts.iterations or ():
+        if iteration.type == "compaction":  # It is billed, but counted only here.
+            fresh = plus(fresh, iteration.input_tokens)
+            output = plus(output, iteration.output_tokens)
+            cached += iteration.cache_read_input_tokens or 0
+            written += iteration.cache_creation_input_tokens or 0
+    details = counts.output_tokens_details
+    reasoning = details.thinking_tokens if details else None
+    return Usage(plus(fresh, cached + written), output, cached, written, reasoning or 0)
+
+
+READER = Reader(_Event, _read)

@@ -40,9 +40,9 @@ _ENDINGS: dict[str, Ending] = {
 
 DIALECT = DialectSpec(
     name="chat",
-    read=reader.read,
+    reader=reader.READER,
     claims=reader.claims,
-    skim=reader.skim,
+    skim=reader.SKIM,
     read_whole=reader.read_whole,
     endings=_ENDINGS,
     ends_at_done=True,

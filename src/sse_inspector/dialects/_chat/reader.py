@@ -1,6 +1,5 @@
 """Reading chat chunks."""
 
-from collections.abc import Iterator
 from typing import Literal
 
 import msgspec
@@ -8,22 +7,60 @@ import msgspec
 from ..._errors.envelopes import is_set
 from ..._json import Payload, as_count, as_object, as_objects, as_text
 from ..._report import Usage
-from .._meaning import Call, CallKind, Meaning
-from .._reading import arguments_text, count
-from .._skimming import Count, Listener, Routine
+from .._listener import Call, CallKind, Listener
+from .._reading import Count, EventShape, Reader, Shape, leniently
 
 # Providers keep inventing names for reasoning and media, so text or a list under any name but
 # these is output.
 _NOT_OUTPUT = frozenset(
     (
-        *("role", "name", "id", "type", "channel", "phase", "token_ids", "finish_reason"),
+        *("role", "name", "id", "type", "channel", "phase", "token_id", "token_ids"),
         *("annotations", "citations", "signature", "reasoning_signature", "reasoning_opaque"),
+        "finish_reason",
     )
 )
-_CALL_FIELDS = ("tool_calls", "function_call")
 _REASONING_LISTS = ("reasoning_details", "thinking_blocks")  # Either may hold only a signature.
-_REASONING_WORDS = ("reason", "think", "thought")
 _NESTED_OUTPUT = ("data", "transcript", "content", "text", "url")
+
+
+class _Details(Shape, gc=False):
+    cached_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+    reasoning_tokens: Count | None = None
+
+
+class _Counts(Shape, gc=False):
+    prompt_tokens: Count | None = None
+    completion_tokens: Count | None = None
+    total_tokens: Count | None = None
+    prompt_tokens_details: _Details | None = None
+    completion_tokens_details: _Details | None = None
+    prompt_cache_hit_tokens: Count | None = None  # DeepSeek
+
+
+class _Groq(Shape, gc=False):
+    error: None = None
+    usage: _Counts | None = None
+
+
+class _Choice(Shape, gc=False):
+    index: Count | None = None
+    delta: Payload | str | None = None
+    text: str | None = None  # Legacy completions
+    message: Payload | None = None
+    finish_reason: str | None = None
+    native_finish_reason: str | None = None  # OpenRouter
+    stop_reason: str | int | None = None  # vLLM
+    matched_stop: str | int | None = None  # SGLang
+    error: object = None  # OpenRouter
+
+
+class _Chunk(EventShape, gc=False):
+    id: str | None = None
+    model: str | None = None
+    choices: list[_Choice] | None = None
+    usage: _Counts | None = None
+    x_groq: _Groq | None = None  # type: ignore[assignment]
 
 
 def claims(name: str, payload: Payload) -> bool:
@@ -36,113 +73,121 @@ def claims(name: str, payload: Payload) -> bool:
     return not choices
 
 
-def read(name: str, payload: Payload) -> list[Meaning]:
-    choices = payload.get("choices")
-    meanings = []
-    for choice in as_objects(choices):
-        meanings += _read_choice(choice)
-    counts = payload.get("usage")
-    if not counts and "x_groq" in payload:
-        counts = as_object(payload["x_groq"]).get("usage")
-    is_chunk = meanings or counts or choices == [] or (choices is None and "object" in payload)
-    if is_chunk:
-        about_the_response = Meaning(
-            usage=_usage(counts) if type(counts) is dict else None,
-            response_id=as_text(payload.get("id")),
-            model=as_text(payload.get("model")),
-        )
-        meanings.append(about_the_response)
-    return meanings
+def _read(name: str, chunk: _Chunk, listener: Listener) -> bool:
+    counts = chunk.usage or (chunk.x_groq.usage if chunk.x_groq else None)
+    if chunk.choices is None and counts is None and chunk.object is None:
+        return False
+    listener.identify(chunk.id, chunk.model)
+    for choice in chunk.choices or ():
+        _read_choice(choice, listener)
+    if counts is not None:
+        listener.add_usage(_usage(counts))
+    return True
 
 
-def read_whole(payload: Payload) -> list[Meaning]:
-    choices = as_objects(payload.get("choices"))
-    if not any("message" in choice or "text" in choice for choice in choices):
-        return []
-    as_deltas = [{**choice, "delta": choice.get("message")} for choice in choices]
-    return read("", {**payload, "choices": as_deltas})
+def read_whole(payload: Payload, listener: Listener) -> bool:
+    if not any("message" in each or "text" in each for each in as_objects(payload.get("choices"))):
+        return False
+    chunk: _Chunk = leniently(payload, _Chunk)
+    for choice in chunk.choices or ():
+        choice.delta = choice.message
+        # Its calls have no index, and each is a call of its own.
+        for index, call in enumerate(as_objects(as_object(choice.message).get("tool_calls"))):
+            call["index"] = index
+    return _read("", chunk, listener)
 
 
-def _read_choice(choice: Payload) -> list[Meaning]:
-    index = as_count(choice.get("index")) or 0
-    finish_reason = as_text(choice.get("finish_reason"))
-    delta = choice.get("delta")
-    meanings: list[Meaning]
+def _read_choice(choice: _Choice, listener: Listener) -> None:
+    index = choice.index or 0
+    delta = choice.delta
+    if choice.error is not None and is_set(choice.error):
+        listener.fail({"error": choice.error})
+    listener.open_choice(index)
     if type(delta) is dict:
-        meanings = _read_delta(delta, index) if delta else []
-        if choice.get("text") and not delta.get("content"):
-            meanings.append(Meaning(output=True, choice=index))
-    elif finish_reason and "message" in choice:  # The whole message, after its pieces or instead.
-        meanings = [
-            msgspec.structs.replace(meaning, text="", recap=meaning.text, repeats=True)
-            for meaning in _read_delta(as_object(choice["message"]), index)
-        ]
-    else:  # Legacy completions have `text`.
-        content = {"content": choice.get("text") or delta}
-        meanings = _read_delta(as_object(choice.get("message")) or content, index)
-
-    if finish_reason:
-        native = _native_finish_reason(choice)
-        meanings.append(
-            Meaning(choice=index, finish_reason=finish_reason, native_finish_reason=native)
-        )
-    if "error" in choice and is_set(choice["error"]):  # OpenRouter
-        meanings.insert(0, Meaning(error={"error": choice["error"]}))
-    return meanings or [Meaning(choice=index)]
+        if delta:
+            _read_delta(delta, index, listener)
+        if choice.text and not delta.get("content"):
+            listener.note_output(index)
+    elif choice.message and choice.finish_reason and index == 0:
+        _read_recap(choice.message, listener)
+    else:
+        _read_delta(choice.message or {"content": choice.text or delta}, index, listener)
+    if choice.finish_reason:
+        listener.finish(choice.finish_reason, index, _native_reason(choice))
 
 
-def _native_finish_reason(choice: Payload) -> str:
-    stop_sequence = choice.get("stop_reason") or choice.get("matched_stop")  # vLLM, SGLang
-    if type(stop_sequence) is str and stop_sequence not in ("stop", "end_turn"):
-        return "stop_sequence" if choice["finish_reason"] == "stop" else ""
-    return as_text(choice.get("native_finish_reason"))  # OpenRouter
+def _read_recap(message: Payload, listener: Listener) -> None:
+    """The whole message, after its pieces or in their place."""
+    listener.recap_text(as_text(message.get("content")))
+    reasoning = as_text(message.get("reasoning_content") or message.get("reasoning"))
+    listener.recap_asides(reasoning, as_text(message.get("refusal")))
+    for index, call in enumerate(as_objects(message.get("tool_calls"))):
+        function = as_object(call.get("function"))
+        said = Call(index, as_text(call.get("id")), as_text(function.get("name")), repeats=True)
+        said.arguments = function.get("arguments")
+        listener.add_call(said)
 
 
-def _read_delta(delta: Payload, choice: int) -> list[Meaning]:
-    meanings = []
+def _native_reason(choice: _Choice) -> str | None:
+    quoted = choice.stop_reason or choice.matched_stop
+    if (
+        type(quoted) is str
+        and choice.finish_reason == "stop"
+        and quoted not in ("stop", "end_turn")
+    ):
+        return "stop_sequence"
+    return choice.native_finish_reason
+
+
+def _read_delta(delta: Payload, choice: int, listener: Listener) -> None:
     has_reasoning = False
     for key, value in delta.items():
         if not value or key in _NOT_OUTPUT:
             continue
         if key == "content":
-            meanings.append(_read_content(value, choice))
-        elif key in _CALL_FIELDS:
-            meanings += _read_calls(key, value, choice)
+            _read_content(value, choice, listener)
+        elif key == "tool_calls":
+            for call in as_objects([value] if type(value) is dict else value):
+                _read_call(call, choice, listener)
+        elif key == "function_call":
+            _read_call({"function": value}, choice, listener)
         elif key == "executed_tools":  # Groq
-            meanings.append(Meaning(tool_call=True, provider_tool=True, choice=choice))
+            listener.note_hosted_tool(choice=choice)
         elif key == "refusal" and type(value) is str:
-            meanings.append(Meaning(refusal=value, choice=choice))
+            listener.add_refusal(value, choice)
         elif reasoning := _reasoning_in(key, value):
             if not has_reasoning:  # Gateways send the same reasoning under two names.
-                meanings.append(Meaning(reasoning=reasoning, choice=choice))
+                listener.add_reasoning(reasoning, choice)
             has_reasoning = True
         elif _is_other_output(key, value):
-            meanings.append(Meaning(output=True, choice=choice))
-    return meanings
+            listener.note_output(choice)
 
 
-def _read_content(content: object, choice: int) -> Meaning:
+def _read_content(content: object, choice: int, listener: Listener) -> None:
     if type(content) is str:
-        return Meaning(content, choice=choice)
-    parts = as_objects(content)  # Mistral
-    thoughts = [thought for part in parts for thought in as_objects(part.get("thinking"))]
-    return Meaning(
-        text="".join(as_text(part.get("text")) for part in parts),
-        reasoning="".join(as_text(thought.get("text")) for thought in thoughts),
-        output=not parts or any("text" not in part and "thinking" not in part for part in parts),
-        choice=choice,
-    )
+        listener.add_text(content, choice)
+        return
+    for part in as_objects(content) or [{}]:  # Mistral sends parts.
+        if "text" in part:
+            listener.add_text(as_text(part["text"]), choice)
+        elif "thinking" in part:
+            for thought in as_objects(part["thinking"]):
+                listener.add_reasoning(as_text(thought.get("text")), choice)
+        else:
+            listener.note_output(choice)
 
 
 def _reasoning_in(key: str, value: object) -> str:
+    if type(value) is str:
+        return value if "reason" in key or "think" in key or "thought" in key else ""
     if type(value) is dict:
         return as_text(value.get("reasoning_content") or value.get("reasoning"))
-    if key in _REASONING_LISTS:
-        return "".join(
-            as_text(part.get("text") or part.get("summary") or part.get("thinking"))
-            for part in as_objects(value)
-        )
-    return as_text(value) if any(word in key for word in _REASONING_WORDS) else ""
+    if key not in _REASONING_LISTS:
+        return ""
+    parts = as_objects(value)
+    return "".join(
+        as_text(each.get("text") or each.get("summary") or each.get("thinking")) for each in parts
+    )
 
 
 def _is_other_output(key: str, value: object) -> bool:
@@ -151,85 +196,91 @@ def _is_other_output(key: str, value: object) -> bool:
     return type(value) in (str, list) and key not in _REASONING_LISTS
 
 
-def _read_calls(key: str, value: object, choice: int) -> Iterator[Meaning]:
-    if key == "function_call":
-        value = {"function": value}
-    for call in as_objects([value] if type(value) is dict else value):
-        # Some servers pad other chunks with a call that has nothing in it.
-        if not any(is_set(call[field]) for field in call if field not in ("index", "type")):
-            continue
-        is_free_form = type(call.get("custom")) is dict and not call.get("function")
-        function = as_object(call.get("custom" if is_free_form else "function"))
-        said = Call(
-            index=as_count(call.get("index")) or 0,
-            id=as_text(call.get("id")),
-            name=as_text(function.get("name")),
-            first_piece=arguments_text(function.get("input" if is_free_form else "arguments")),
-            kind=CallKind.FREE_FORM if is_free_form else CallKind.FUNCTION,
-        )
-        yield Meaning(tool_call=True, call=said, choice=choice)
+def _read_call(call: Payload, choice: int, listener: Listener) -> None:
+    function = call.get("function") or call.get("custom")
+    if not (call.get("id") or is_set(function)):  # Some servers pad chunks with an empty call.
+        return
+    function = as_object(function)
+    said = Call(
+        as_count(call.get("index")) or 0, as_text(call.get("id")), as_text(function.get("name"))
+    )
+    arguments = function.get("arguments")
+    if "input" in function:
+        said.kind = CallKind.FREE_FORM
+        said.piece = as_text(function["input"])
+    elif type(arguments) is str:
+        said.piece = arguments
+    else:
+        said.arguments = arguments
+    listener.add_call(said, choice)
 
 
-def _usage(counts: Payload) -> Usage:
-    prompt = as_count(counts.get("prompt_tokens"))
-    completion = as_count(counts.get("completion_tokens"))
-    details = counts.get("prompt_tokens_details")
-    cached = count(details, "cached_tokens") or count(counts, "prompt_cache_hit_tokens")
-    written = count(details, "cache_write_tokens")
-    reasoning = count(counts.get("completion_tokens_details"), "reasoning_tokens")
-    if prompt is not None and completion is not None:
+def _usage(counts: _Counts) -> Usage:
+    prompt = counts.prompt_tokens
+    completion = counts.completion_tokens
+    cached = counts.prompt_cache_hit_tokens or 0
+    written = 0
+    reasoning = 0
+    if details := counts.prompt_tokens_details:
+        cached = details.cached_tokens or cached
+        written = details.cache_write_tokens or 0
+    if details := counts.completion_tokens_details:
+        reasoning = details.reasoning_tokens or 0
+    if prompt is not None and completion is not None and counts.total_tokens:
         # Where the total is more than its two parts, something was left out of one of them.
-        left_out = count(counts, "total_tokens") - prompt - completion
+        left_out = counts.total_tokens - prompt - completion
         if left_out == reasoning:  # xAI
             completion += left_out
         elif left_out == cached + written:  # Gateways in front of Anthropic
             prompt += left_out
-        elif left_out > 0 and "completion_tokens_details" not in counts:  # Gemini's thoughts
+        elif left_out > 0 and details is None:  # Gemini's thoughts
             completion += left_out
             reasoning = left_out
     return Usage(prompt, completion, cached, written, reasoning)
 
 
-class _Function(msgspec.Struct, gc=False):
+READER = Reader(_Chunk, _read)
+
+# The shortcut: one more piece of the first choice, and nothing else.
+
+
+class _Piece(msgspec.Struct, gc=False):
     arguments: str
-    name: Literal[""] | None = None
+    name: Literal["", None] = None
 
 
-class _Call(msgspec.Struct, gc=False):
-    function: _Function
+class _PieceOfCall(msgspec.Struct, gc=False):
+    function: _Piece
     index: Count = 0
-    id: Literal[""] | None = None
+    id: Literal["", None] = None
 
 
-class _Delta(msgspec.Struct, gc=False):
+class _RoutineDelta(msgspec.Struct, gc=False):
     content: str | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
-    tool_calls: list[_Call] | None = None
-    refusal: Literal[""] | None = None
+    tool_calls: list[_PieceOfCall] | None = None
+    refusal: Literal["", None] = None
     function_call: None = None
     executed_tools: None = None
     audio: None = None
     images: None = None
 
 
-class _Choice(msgspec.Struct, gc=False):
-    delta: _Delta
+class _RoutineChoice(msgspec.Struct, gc=False):
+    delta: _RoutineDelta
     index: Literal[0] = 0
-    finish_reason: Literal[""] | None = None
+    finish_reason: Literal["", None] = None
     error: None = None
 
 
-class _Chunk(Routine, gc=False):
-    choices: tuple[_Choice]
-    usage: Payload | None = None
+class _RoutineChunk(EventShape, kw_only=True, gc=False):
+    choices: tuple[_RoutineChoice]
+    usage: _Counts | None = None
+    x_groq: None = None
 
 
-_decode = msgspec.json.Decoder(_Chunk).decode
-
-
-def skim(data: str, listener: Listener) -> bool:
-    chunk = _decode(data)
+def _skim(name: str, chunk: _RoutineChunk, listener: Listener) -> bool:
     delta = chunk.choices[0].delta
     reasoning = delta.reasoning or delta.reasoning_content
     if delta.tool_calls:
@@ -243,6 +294,9 @@ def skim(data: str, listener: Listener) -> bool:
         listener.add_reasoning(reasoning)
     else:
         return False
-    if chunk.usage:
+    if chunk.usage is not None:
         listener.add_usage(_usage(chunk.usage))
     return True
+
+
+SKIM = Reader(_RoutineChunk, _skim, fallback=READER)

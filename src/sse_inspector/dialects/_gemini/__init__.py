@@ -39,9 +39,9 @@ def _error_body(wording: Wording) -> Payload:
 
 DIALECT = DialectSpec(
     name="gemini",
-    read=reader.read,
+    reader=reader.READER,
+    skim=reader.SKIM,
     claims=reader.claims,
-    skim=reader.skim,
     read_whole=reader.read_whole,
     endings=_ENDINGS,
     endpoint=":generateContent|:streamGenerateContent",

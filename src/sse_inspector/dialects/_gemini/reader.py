@@ -4,114 +4,51 @@ from typing import Literal
 
 import msgspec
 
-from ..._json import Payload, as_count, as_object, as_objects, as_text
+from ..._json import Payload, as_objects, as_text
 from ..._report import Usage
-from .._meaning import Call, Meaning
-from .._reading import arguments_text, count, plus, whole_call
-from .._skimming import Count, Listener, Routine
+from .._listener import Call, Listener
+from .._reading import Count, EventShape, Reader, Shape
 
-HOSTED_PARTS = frozenset(("executableCode", "codeExecutionResult", "toolCall", "toolResponse"))
-QUIET_FIELDS = frozenset(("text", "thought", "thoughtSignature", "partMetadata"))
 _PATCH_VALUES = ("stringValue", "numberValue", "boolValue")
 
 
-def claims(name: str, payload: Payload) -> bool:
-    if "usageMetadata" in payload or "promptFeedback" in payload:
-        return True
-    return any(
-        type(candidate.get("content")) is dict or "finishReason" in candidate
-        for candidate in as_objects(payload.get("candidates"))
-    )
+class _FunctionCall(Shape, rename="camel", gc=False):
+    id: str | None = None
+    name: str | None = None
+    args: object = None
+    partial_args: list[Payload] | None = None
+    will_continue: bool | None = None
 
 
-def read(name: str, payload: Payload) -> list[Meaning]:
-    meanings = []
-    for candidate in as_objects(payload.get("candidates")):
-        choice = as_count(candidate.get("index")) or 0
-        for part in as_objects(as_object(candidate.get("content")).get("parts")):
-            meanings.append(_read_part(part, choice))
-        finish_reason = as_text(candidate.get("finishReason"))
-        meanings.append(Meaning(finish_reason=finish_reason, choice=choice))
-    if "promptFeedback" in payload:
-        reason = as_text(as_object(payload["promptFeedback"]).get("blockReason"))
-        meanings.append(Meaning(finish_reason=reason, cut=bool(reason)))
-    if meanings or "usageMetadata" in payload:
-        about_the_response = Meaning(
-            usage=_usage(payload.get("usageMetadata")),
-            response_id=as_text(payload.get("responseId")),
-            model=as_text(payload.get("modelVersion")),
-        )
-        meanings.append(about_the_response)
-    return meanings
+class _Part(Shape, rename="camel", gc=False):
+    text: str | None = None
+    thought: bool | None = None
+    function_call: _FunctionCall | None = None
+    inline_data: Shape | None = None
+    file_data: Shape | None = None
+    executable_code: Shape | None = None
+    code_execution_result: Shape | None = None
+    tool_call: Shape | None = None
+    tool_response: Shape | None = None
+    thought_signature: str | None = None
+    part_metadata: Shape | None = None
 
 
-def read_whole(payload: Payload) -> list[Meaning]:
-    is_answer = "candidates" in payload or "promptFeedback" in payload
-    return read("", payload) if is_answer else []
+class _Content(Shape, gc=False):
+    parts: list[_Part] | None = None
 
 
-def _read_part(part: Payload, choice: int) -> Meaning:
-    if text := as_text(part.get("text")):
-        if part.get("thought"):
-            return Meaning(reasoning=text, choice=choice)
-        return Meaning(text, choice=choice)
-    if part.get("functionCall") is not None:
-        return _read_call(as_object(part["functionCall"]), choice)
-    if any(part.get(key) is not None for key in HOSTED_PARTS):
-        return Meaning(tool_call=True, provider_tool=True, choice=choice)
-    has_media = any(value for key, value in part.items() if key not in QUIET_FIELDS)
-    return Meaning(output=has_media, choice=choice)
+class _Candidate(Shape, rename="camel", gc=False):
+    content: _Content | None = None
+    index: Count = 0
+    finish_reason: str | None = None
 
 
-def _read_call(call: Payload, choice: int) -> Meaning:
-    goes_on = bool(call.get("willContinue"))
-    if call.get("name") and not goes_on and "partialArgs" not in call:
-        return whole_call(call.get("id"), call["name"], call.get("args"), choice)
-    # Vertex can stream one call at a time: its name, then values by path, then an empty object.
-    said = Call(
-        index=0,
-        id=as_text(call.get("id")),
-        name=as_text(call.get("name")),
-        whole_arguments=arguments_text(call.get("args")),
-        patches=tuple(map(_patch, as_objects(call.get("partialArgs")))),
-    )
-    return Meaning(tool_call=True, call=said, call_end=None if goes_on else 0, choice=choice)
+class _Feedback(Shape, rename="camel", gc=False):
+    block_reason: str | None = None
 
 
-def _patch(partial: Payload) -> tuple[str, object]:
-    value = next((partial[key] for key in _PATCH_VALUES if key in partial), None)
-    return as_text(partial.get("jsonPath")), value
-
-
-def _usage(counts: object) -> Usage | None:
-    if type(counts) is not dict:
-        return None
-    thoughts = count(counts, "thoughtsTokenCount")
-    return Usage(
-        plus(counts.get("promptTokenCount"), count(counts, "toolUsePromptTokenCount")),
-        plus(counts.get("candidatesTokenCount"), thoughts),
-        count(counts, "cachedContentTokenCount"),
-        0,
-        thoughts,
-    )
-
-
-class _Part(msgspec.Struct, gc=False):
-    text: str
-    thought: bool = False
-
-
-class _Content(msgspec.Struct, gc=False):
-    parts: tuple[_Part]
-
-
-class _Candidate(msgspec.Struct, rename="camel", gc=False):
-    content: _Content
-    index: Literal[0] = 0
-    finish_reason: None = None
-
-
-class _Counts(msgspec.Struct, rename="camel", gc=False):
+class _Counts(Shape, rename="camel", gc=False):
     prompt_token_count: Count | None = None
     candidates_token_count: Count | None = None
     cached_content_token_count: Count = 0
@@ -119,17 +56,117 @@ class _Counts(msgspec.Struct, rename="camel", gc=False):
     tool_use_prompt_token_count: Count = 0
 
 
-class _Chunk(Routine, gc=False):
-    candidates: tuple[_Candidate]
-    counts: _Counts | None = msgspec.field(default=None, name="usageMetadata")
-    feedback: None = msgspec.field(default=None, name="promptFeedback")
+class _Chunk(EventShape, rename="camel", gc=False):
+    candidates: list[_Candidate] | None = None
+    usage_metadata: _Counts | None = None
+    prompt_feedback: _Feedback | None = None
+    response_id: str | None = None
+    model_version: str | None = None
 
 
-_decode = msgspec.json.Decoder(_Chunk).decode
+def claims(name: str, payload: Payload) -> bool:
+    if "usageMetadata" in payload or "promptFeedback" in payload:
+        return True
+    for candidate in as_objects(payload.get("candidates")):
+        if type(candidate.get("content")) is dict or "finishReason" in candidate:
+            return True
+    return False
 
 
-def skim(data: str, listener: Listener) -> bool:
-    chunk = _decode(data)
+def _read(name: str, chunk: _Chunk, listener: Listener) -> bool:
+    if not (chunk.candidates or chunk.usage_metadata or chunk.prompt_feedback):
+        return False
+    listener.identify(chunk.response_id, chunk.model_version)
+    for candidate in chunk.candidates or ():
+        parts = candidate.content and candidate.content.parts
+        if candidate.index or not parts or not parts[0].text:
+            listener.open_choice(candidate.index)
+        for part in parts or ():
+            if not part.text:
+                _read_other_part(part, candidate.index, listener)
+            elif part.thought:
+                listener.add_reasoning(part.text, candidate.index)
+            else:
+                listener.add_text(part.text, candidate.index)
+        if candidate.finish_reason:
+            listener.finish(candidate.finish_reason, candidate.index)
+    if chunk.prompt_feedback and chunk.prompt_feedback.block_reason:
+        listener.finish(chunk.prompt_feedback.block_reason, native="safety")
+    if chunk.usage_metadata is not None:
+        listener.add_usage(_usage(chunk.usage_metadata))
+    return True
+
+
+def read_whole(payload: Payload, listener: Listener) -> bool:
+    is_answer = "candidates" in payload or "promptFeedback" in payload
+    return is_answer and READER.read_payload("", payload, listener)
+
+
+def _read_other_part(part: _Part, choice: int, listener: Listener) -> None:
+    if part.function_call is not None:
+        _read_call(part.function_call, choice, listener)
+    elif part.inline_data or part.file_data:
+        listener.note_output(choice)
+    elif part.executable_code or part.code_execution_result or part.tool_call or part.tool_response:
+        listener.note_hosted_tool(choice=choice)
+    elif part.text is None and not (part.thought or part.thought_signature or part.part_metadata):
+        listener.note_output(choice)  # A kind that we do not know.
+
+
+def _read_call(call: _FunctionCall, choice: int, listener: Listener) -> None:
+    if call.name and not call.will_continue and call.partial_args is None:
+        listener.add_whole_call(call.id, call.name, call.args, choice)
+        return
+    # Vertex can stream one call at a time: its name, then values by path, then an empty object.
+    patches = tuple(map(_patch, call.partial_args or ()))
+    listener.add_call(Call(0, call.id, call.name, None, call.args, patches=patches), choice)
+    if not call.will_continue:
+        listener.end_call(0, choice)
+
+
+def _patch(partial: Payload) -> tuple[str, object]:
+    value = next((partial[key] for key in _PATCH_VALUES if key in partial), None)
+    return as_text(partial.get("jsonPath")), value
+
+
+def _usage(counts: _Counts) -> Usage:
+    given = counts.prompt_token_count
+    made = counts.candidates_token_count
+    thoughts = counts.thoughts_token_count
+    if counts.tool_use_prompt_token_count:
+        given = (given or 0) + counts.tool_use_prompt_token_count
+    if thoughts:
+        made = (made or 0) + thoughts
+    return Usage(given, made, counts.cached_content_token_count, 0, thoughts)
+
+
+READER = Reader(_Chunk, _read)
+
+# The shortcut: one more piece of the first candidate's text, and nothing else.
+
+
+class _RoutinePart(msgspec.Struct, gc=False):
+    text: str
+    thought: bool = False
+
+
+class _RoutineContent(msgspec.Struct, gc=False):
+    parts: tuple[_RoutinePart]
+
+
+class _RoutineCandidate(msgspec.Struct, rename="camel", gc=False):
+    content: _RoutineContent
+    index: Literal[0] = 0
+    finish_reason: None = None
+
+
+class _RoutineChunk(EventShape, kw_only=True, rename="camel", gc=False):
+    candidates: tuple[_RoutineCandidate]
+    usage_metadata: _Counts | None = None
+    prompt_feedback: None = None
+
+
+def _skim(name: str, chunk: _RoutineChunk, listener: Listener) -> bool:
     part = chunk.candidates[0].content.parts[0]
     if not part.text:
         return False
@@ -137,12 +174,9 @@ def skim(data: str, listener: Listener) -> bool:
         listener.add_reasoning(part.text)
     else:
         listener.add_text(part.text)
-    if (counts := chunk.counts) is not None:
-        given = counts.prompt_token_count
-        made = counts.candidates_token_count
-        if counts.tool_use_prompt_token_count:
-            given = (given or 0) + counts.tool_use_prompt_token_count
-        if thoughts := counts.thoughts_token_count:
-            made = (made or 0) + thoughts
-        listener.add_usage(Usage(given, made, counts.cached_content_token_count, 0, thoughts))
+    if chunk.usage_metadata is not None:
+        listener.add_usage(_usage(chunk.usage_metadata))
     return True
+
+
+SKIM = Reader(_RoutineChunk, _skim, fallback=READER)

@@ -10,7 +10,7 @@ _ENDINGS: dict[str, Ending] = {
     "completed": Stop.NORMAL,
     "idle": Stop.NORMAL,
     "requires_action": Stop.FOR_CALLS,
-    "incomplete": IncompleteReason.TOKEN_LIMIT,
+    "incomplete": IncompleteReason.OTHER,
     "budget_exceeded": IncompleteReason.TOKEN_LIMIT,
     "requires_continuation": IncompleteReason.PAUSED,
     "in_progress": IncompleteReason.PAUSED,
@@ -21,7 +21,7 @@ _ENDINGS: dict[str, Ending] = {
 
 DIALECT = DialectSpec(
     name="gemini_interactions",
-    read=reader.read,
+    reader=reader.READER,
     claims=reader.claims,
     read_whole=reader.read_whole,
     endings=_ENDINGS,

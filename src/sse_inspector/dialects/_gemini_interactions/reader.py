@@ -1,13 +1,40 @@
 """Reading Interactions' events. Its beta named steps "content", and its end "complete"."""
 
-from ..._json import Payload, as_count, as_object, as_objects, as_text
+from ..._json import Payload, as_object, as_objects, as_text
 from ..._report import Usage
-from .._meaning import NOTHING, OUTPUT, PROVIDER_TOOL, Call, Meaning
-from .._reading import arguments_text, count, kind_of, plus
+from .._listener import Call, Listener
+from .._reading import Count, EventShape, Reader, Shape, kind_of, leniently, plus
 
 _ENDS = ("completed", "complete", "failed")
 _NOT_OUTPUT = ("type", "signature", "annotations", "id")
-QUIET_STEPS = ("user_input", "system_input")
+_QUIET_STEPS = ("user_input", "system_input")
+
+
+class _Counts(Shape, gc=False):
+    total_input_tokens: Count | None = None
+    total_output_tokens: Count | None = None
+    total_cached_tokens: Count | None = None
+    total_thought_tokens: Count | None = None
+    total_tool_use_tokens: Count | None = None
+
+
+class _Interaction(Shape, gc=False):
+    id: str | None = None
+    model: str | None = None
+    status: str | None = None
+    usage: _Counts | None = None
+    error: object = None
+
+
+class _Event(EventShape, gc=False):
+    event_type: str | None = None  # type: ignore[assignment]
+    index: Count = 0
+    delta: Payload | None = None
+    step: Payload | None = None
+    content: Payload | None = None
+    interaction: _Interaction | None = None
+    interaction_id: str | None = None
+    status: str | None = None
 
 
 def claims(name: str, payload: Payload) -> bool:
@@ -17,74 +44,76 @@ def claims(name: str, payload: Payload) -> bool:
     return kind in ("step.start", "step.delta") and "index" in payload
 
 
-def read(name: str, payload: Payload) -> list[Meaning]:
-    subject, _, step = kind_of(name, payload, "event_type").partition(".")
+def _read(name: str, event: _Event, listener: Listener) -> bool:
+    subject, _, step = (event.event_type or name).partition(".")
     if subject == "interaction":
-        return [_read_lifecycle(step, payload)]
-    if subject not in ("step", "content"):
-        return []
-    index = as_count(payload.get("index")) or 0
-    if step == "stop":
-        return [Meaning(call_end=index)]
-    return _read_step(as_object(payload.get("delta") or payload.get(subject)), index)
+        interaction = event.interaction or _Interaction(event.interaction_id, status=event.status)
+        _read_lifecycle(step, interaction, listener)
+    elif subject not in ("step", "content"):
+        return False
+    elif step == "stop":
+        listener.end_call(event.index)
+    else:
+        _read_step(event.delta or event.step or event.content or {}, event.index, listener)
+    return True
 
 
-def read_whole(payload: Payload) -> list[Meaning]:
+def read_whole(payload: Payload, listener: Listener) -> bool:
     steps = as_objects(payload.get("steps") or payload.get("outputs"))
     if payload.get("object") != "interaction" and not (steps and "status" in payload):
-        return []
+        return False
     if payload.get("status") in ("in_progress", "queued"):  # A background job has been accepted.
-        return []
-    meanings = [meaning for step in steps for meaning in _read_step(step, None)]
-    return [*meanings, _read_lifecycle("completed", {"interaction": payload})]
+        return False
+    for index, step in enumerate(steps):
+        _read_step(step, index, listener)
+    _read_lifecycle("completed", leniently(payload, _Interaction), listener)
+    return True
 
 
-def _read_lifecycle(step: str, payload: Payload) -> Meaning:
-    interaction = as_object(payload.get("interaction"))
-    status = as_text(interaction.get("status") or payload.get("status"))
-    is_final = step in _ENDS or status in ("failed", "cancelled")
-    finish_reason = (status or step) if is_final else ""
-    return Meaning(
-        usage=_usage(interaction.get("usage") or payload.get("usage")),
-        finish_reason=finish_reason,
-        final=is_final,
-        error=payload if finish_reason == "failed" else None,
-        response_id=as_text(interaction.get("id") or payload.get("interaction_id")),
-        model=as_text(interaction.get("model")),
-    )
+def _read_lifecycle(step: str, interaction: _Interaction, listener: Listener) -> None:
+    listener.identify(interaction.id, interaction.model)
+    if step not in _ENDS and interaction.status not in ("failed", "cancelled"):
+        return
+    status = interaction.status or step
+    if status == "failed":
+        listener.fail({"error": interaction.error})
+    listener.finish(status, native="max_tokens" if status == "incomplete" else None)
+    if interaction.usage is not None:
+        listener.add_usage(_usage(interaction.usage))
+    listener.end()
 
 
-def _read_step(body: Payload, index: int | None) -> list[Meaning]:
+def _read_step(step: Payload, index: int, listener: Listener) -> None:
     """A step as it starts, a delta of one, or a piece of its content."""
-    kind = as_text(body.get("type"))
+    kind = as_text(step.get("type"))
     if kind == "text":
-        return [Meaning(as_text(body.get("text")))]
-    if kind == "model_output":
-        parts = [part for part in as_objects(body.get("content")) if part.get("type") != kind]
-        return [meaning for part in parts for meaning in _read_step(part, index)] or [NOTHING]
-    if kind in ("thought", "thought_summary"):
-        parts = [*as_objects(body.get("summary")), as_object(body.get("content"))]
-        return [Meaning(reasoning="".join(as_text(part.get("text")) for part in parts))]
-    if kind == "function_call":
-        arguments = arguments_text(body.get("arguments"))
-        call = Call(index, as_text(body.get("id")), as_text(body.get("name")), "", arguments)
-        return [Meaning(tool_call=True, call=call)]
-    if kind == "arguments_delta":
-        return [Meaning(tool_call=True, arguments=((index or 0, as_text(body.get("arguments"))),))]
-    if kind.endswith(("_call", "_result")):
-        return [PROVIDER_TOOL]
-    is_filled = any(value for key, value in body.items() if key not in _NOT_OUTPUT)
-    return [OUTPUT if is_filled and kind not in QUIET_STEPS else NOTHING]
+        listener.add_text(as_text(step.get("text")))
+    elif kind == "arguments_delta":
+        listener.add_arguments(index, as_text(step.get("arguments")))
+    elif kind == "model_output":
+        for part in as_objects(step.get("content")):
+            if part.get("type") != kind:
+                _read_step(part, index, listener)
+    elif kind in ("thought", "thought_summary"):
+        for part in [*as_objects(step.get("summary")), as_object(step.get("content"))]:
+            listener.add_reasoning(as_text(part.get("text")))
+    elif kind == "function_call":
+        name = as_text(step.get("name"))
+        listener.add_call(Call(index, as_text(step.get("id")), name, None, step.get("arguments")))
+    elif kind.endswith(("_call", "_result")):
+        listener.note_hosted_tool(index)
+    elif kind not in _QUIET_STEPS and any(step[key] for key in step if key not in _NOT_OUTPUT):
+        listener.note_output()
 
 
-def _usage(counts: object) -> Usage | None:
-    if type(counts) is not dict:
-        return None
-    thoughts = count(counts, "total_thought_tokens")
+def _usage(counts: _Counts) -> Usage:
     return Usage(
-        plus(counts.get("total_input_tokens"), count(counts, "total_tool_use_tokens")),
-        plus(counts.get("total_output_tokens"), thoughts),
-        count(counts, "total_cached_tokens"),
+        plus(counts.total_input_tokens, counts.total_tool_use_tokens),
+        plus(counts.total_output_tokens, counts.total_thought_tokens),
+        counts.total_cached_tokens or 0,
         0,
-        thoughts,
+        counts.total_thought_tokens or 0,
     )
+
+
+READER = Reader(_Event, _read)

@@ -45,9 +45,8 @@ def _error_frame(wording: Wording, last: Payload) -> bytes:
 
 DIALECT = DialectSpec(
     name="responses",
-    read=reader.read,
+    reader=reader.READER,
     claims=reader.claims,
-    skim=reader.skim,
     read_whole=reader.read_whole,
     endings=_ENDINGS,
     endpoint="/responses",

@@ -1,51 +1,95 @@
 """Reading the events of OpenAI Responses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable
 
-import msgspec
-
-from ..._json import Payload, as_count, as_object, as_objects, as_text
+from ..._json import Payload
 from ..._report import Usage
-from .._meaning import NOTHING, OUTPUT, PROVIDER_TOOL, THINKING, TOOL_CALL, Call, CallKind, Meaning
-from .._reading import arguments_text, count, kind_of
-from .._skimming import Count, Listener, Routine
+from .._listener import Call, CallKind, Listener
+from .._reading import Count, EventShape, Reader, Shape, kind_of, leniently
 
 _MARKS = frozenset(("response", "sequence_number", "output_index", "delta", "item"))
 _ENDS = ("completed", "incomplete", "failed", "cancelled", "done")
-_QUIET_SUBJECTS = (
-    "in_progress",
-    "queued",
-    "metadata",
-    "rate_limits",
-    "mcp_list_tools",
-    "compaction",
+_REASONING_DELTAS = frozenset(
+    ("response.reasoning_summary_text.delta", "response.reasoning_text.delta")
 )
+_ARGUMENT_DELTAS = frozenset(
+    ("response.function_call_arguments.delta", "response.custom_tool_call_input.delta")
+)
+_QUIET_SUBJECTS = ("metadata", "rate_limits", "mcp_list_tools", "compaction")
+_QUIET_ITEMS = frozenset(
+    (
+        *("mcp_list_tools", "additional_tools", "configuration_update"),
+        *("current_time_reminder", "reasoning_deadline"),
+    )
+)
+# Any other item with "_call" in its type is a tool that the provider runs.
+_APPLICATION_ITEMS = (
+    "computer_call",
+    "local_shell_call",
+    "apply_patch_call",
+    "mcp_approval_request",
+)
+_HOSTED_ITEMS = ("program", "program_output", "tool_search_output", "mcp_approval_response")
 
-# Items whose content we do not need. Any other with "_call" in its type is a hosted tool's.
-ITEMS = {
-    "mcp_list_tools": NOTHING,
-    "additional_tools": NOTHING,
-    "configuration_update": NOTHING,
-    "current_time_reminder": NOTHING,
-    "reasoning_deadline": NOTHING,
-    "compaction": THINKING,
-    # The application runs these.
-    "computer_call": TOOL_CALL,
-    "local_shell_call": TOOL_CALL,
-    "apply_patch_call": TOOL_CALL,
-    "mcp_approval_request": TOOL_CALL,
-    # The provider runs these.
-    "program": PROVIDER_TOOL,
-    "program_output": PROVIDER_TOOL,
-    "tool_search_output": PROVIDER_TOOL,
-    "mcp_approval_response": PROVIDER_TOOL,
-}
-_CALL_ITEMS = {"function_call": CallKind.FUNCTION, "custom_tool_call": CallKind.FREE_FORM}
-_CALL_SUBJECTS = {
-    "function_call_arguments": CallKind.FUNCTION,
-    "custom_tool_call_input": CallKind.FREE_FORM,
-}
-_INPUT_FIELDS = {CallKind.FUNCTION: "arguments", CallKind.FREE_FORM: "input"}
+
+class _Part(Shape, gc=False):
+    type: str | None = None
+    text: str | None = None
+    refusal: str | None = None
+
+
+class _Item(Shape, gc=False):
+    type: str | None = None
+    status: str | None = None
+    content: list[_Part] | None = None
+    summary: list[_Part] | None = None
+    call_id: str | None = None
+    name: str | None = None
+    arguments: object = None
+    input: object = None
+    execution: str | None = None
+    environment: _Part | None = None
+
+
+class _Details(Shape, gc=False):
+    cached_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+    reasoning_tokens: Count | None = None
+    reason: str | None = None
+
+
+class _Counts(Shape, gc=False):
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    input_tokens_details: _Details | None = None
+    output_tokens_details: _Details | None = None
+
+
+class _Response(Shape, gc=False):
+    error: None = None
+    id: str | None = None
+    model: str | None = None
+    status: str | None = None
+    output: list[_Item] | None = None
+    incomplete_details: _Details | None = None
+    usage: _Counts | None = None
+
+
+class _Event(EventShape, gc=False):
+    type: str | None = None  # type: ignore[assignment]
+    response: _Response | None = None  # type: ignore[assignment]
+    delta: str | None = None
+    output_index: Count = 0
+    content_index: Count = 0
+    item: _Item | None = None
+    part: _Part | None = None
+    text: str | None = None
+    refusal: str | None = None
+    arguments: object = None
+    input: object = None
+
+
+_NO_DETAILS = _Details()
 
 
 def claims(name: str, payload: Payload) -> bool:
@@ -53,172 +97,213 @@ def claims(name: str, payload: Payload) -> bool:
     return kind_of(name, payload).startswith("response.") and not _MARKS.isdisjoint(payload)
 
 
-def read(name: str, payload: Payload) -> Sequence[Meaning]:
-    family, _, kind = kind_of(name, payload).partition(".")
-    if family == "codex":  # Its metadata and rate limits.
-        return [NOTHING]
-    if family != "response":
-        return []
-    if kind in _ENDS:
-        return list(_read_end(kind, as_object(payload.get("response"))))
-    if kind == "created":
-        response = as_object(payload.get("response"))
-        response_id = as_text(response.get("id"))
-        return [Meaning(response_id=response_id, model=as_text(response.get("model")), starts=True)]
-    subject, _, step = kind.partition(".")
-    if subject in _QUIET_SUBJECTS or step.startswith("annotation"):
-        return [NOTHING]
-    index = as_count(payload.get("output_index")) or 0
-    if subject == "output_item":
-        return _read_item(as_object(payload.get("item")), index, is_done=step == "done")
-    if "_call" in subject:
-        return [_read_call_event(subject, step, payload, index)]
-    place = (index, as_count(payload.get("content_index")) or 0)
-    if subject.endswith("_part"):
-        return [_read_part(as_object(payload.get("part")), place, is_done=step == "done")]
-    if step == "delta":
-        return [_read_delta(subject, payload.get("delta"))]
-    if step == "done":
-        return [_read_part({**payload, "type": subject}, place, is_done=True)]
-    return [OUTPUT] if step.endswith((".delta", ".done")) else []  # An audio transcript.
+def _read(name: str, event: _Event, listener: Listener) -> bool:
+    kind = event.type or name
+    if kind == "response.output_text.delta":
+        listener.add_text(event.delta)
+    elif kind in _REASONING_DELTAS:
+        listener.add_reasoning(event.delta)
+    elif kind in _ARGUMENT_DELTAS:
+        listener.add_arguments(event.output_index, event.delta)
+    elif kind in _EVENTS:
+        _EVENTS[kind](event, listener)
+    else:
+        return _read_by_name(kind, event, listener)
+    return True
 
 
-def read_whole(payload: Payload) -> list[Meaning]:
+def read_whole(payload: Payload, listener: Listener) -> bool:
     if payload.get("object") != "response" or payload.get("status") not in _ENDS:
-        return []
-    return list(_read_end(payload["status"], payload))
+        return False
+    _read_end(payload["status"], leniently(payload, _Response), listener)
+    return True
 
 
-def _read_delta(subject: str, delta: object) -> Meaning:
-    if subject == "output_text":
-        return Meaning(as_text(delta))
-    if subject == "refusal":
-        return Meaning(refusal=as_text(delta))
-    if subject.startswith("reasoning"):
-        return Meaning(reasoning=as_text(delta))
-    return OUTPUT if delta else NOTHING
+def _read_by_name(kind: str, event: _Event, listener: Listener) -> bool:
+    """Events come and go with OpenAI's tools, but their names follow a pattern."""
+    family, _, rest = kind.partition(".")
+    subject, _, step = rest.partition(".")
+    if family == "codex":  # Its metadata and rate limits.
+        return True
+    if family != "response" or rest == "error":
+        return False
+    if rest in _ENDS:
+        _read_end(rest, event.response or _Response(), listener)
+    elif subject in _QUIET_SUBJECTS or step.startswith("annotation"):
+        pass
+    elif subject == "shell_call_command":  # Whether the shell is hosted shows only in its item.
+        listener.note_call()
+    elif "_call" in subject:
+        listener.note_hosted_tool()
+    elif not step.endswith(("delta", "done")):
+        return False
+    elif not (event.delta or event.text):
+        pass
+    elif subject.startswith("reasoning"):
+        listener.note_reasoning()
+    else:
+        listener.note_output()
+    return True
 
 
-def _read_part(part: Payload, place: tuple[int, int], *, is_done: bool) -> Meaning:
-    """A part of an item, which repeats its deltas if there were any."""
-    text = as_text(part.get("text"))
-    if part.get("type") in ("output_text", "text") and is_done:
-        return Meaning(recap=text, recap_part=place)
-    if refusal := as_text(part.get("refusal")):
-        return Meaning(refusal=refusal, repeats=True)
-    if not (text or part.get("transcript")):
-        return NOTHING
-    return THINKING if as_text(part.get("type")).startswith(("reasoning", "summary")) else OUTPUT
+def _created(event: _Event, listener: Listener) -> None:
+    response = event.response or _Response()
+    listener.start(response.id, response.model)
 
 
-def _read_call_event(subject: str, step: str, payload: Payload, index: int) -> Meaning:
-    kind = _CALL_SUBJECTS.get(subject)
-    if kind is None:  # Whether a shell is hosted shows only in its item.
-        return TOOL_CALL if subject == "shell_call_command" else PROVIDER_TOOL
-    if step == "delta":
-        return Meaning(tool_call=True, arguments=((index, as_text(payload.get("delta"))),))
-    arguments = arguments_text(payload.get(_INPUT_FIELDS[kind]))
-    return Meaning(tool_call=True, call=Call(index, whole_arguments=arguments, kind=kind))
+def _nothing(event: _Event, listener: Listener) -> None:
+    pass
 
 
-def _read_item(item: Payload, index: int, *, is_done: bool) -> list[Meaning]:
-    kind = as_text(item.get("type"))
+def _item_added(event: _Event, listener: Listener) -> None:
+    _read_item(event.item or _Item(), event.output_index, listener, is_done=False)
+
+
+def _item_done(event: _Event, listener: Listener) -> None:
+    _read_item(event.item or _Item(), event.output_index, listener, is_done=True)
+
+
+def _part_added(event: _Event, listener: Listener) -> None:
+    if event.part is not None and (event.part.text or event.part.refusal):
+        listener.note_reasoning()  # It is output, and a later event says what kind.
+
+
+def _part_done(event: _Event, listener: Listener) -> None:
+    if event.part is not None:
+        _read_part(event.part, (event.output_index, event.content_index), listener)
+
+
+def _text_done(event: _Event, listener: Listener) -> None:
+    listener.recap_part(event.text, (event.output_index, event.content_index))
+
+
+def _refusal_delta(event: _Event, listener: Listener) -> None:
+    listener.add_refusal(event.delta)
+
+
+def _hosted_tool(event: _Event, listener: Listener) -> None:
+    listener.note_hosted_tool()
+
+
+def _refusal_done(event: _Event, listener: Listener) -> None:
+    listener.recap_asides(None, event.refusal)
+
+
+def _arguments_done(event: _Event, listener: Listener) -> None:
+    listener.add_call(Call(event.output_index, arguments=event.arguments))
+
+
+def _input_done(event: _Event, listener: Listener) -> None:
+    listener.add_call(Call(event.output_index, arguments=event.input, kind=CallKind.FREE_FORM))
+
+
+def _read_part(part: _Part, place: tuple[int, int], listener: Listener) -> None:
+    if part.type in ("output_text", "text"):
+        listener.recap_part(part.text, place)
+    elif part.refusal:
+        listener.recap_asides(None, part.refusal)
+    elif part.text:
+        listener.note_reasoning()
+
+
+def _read_item(item: _Item, index: int, listener: Listener, *, is_done: bool) -> None:
+    kind = item.type or "unknown"
     if kind == "message":
-        parts = enumerate(as_objects(item.get("content")))
-        meanings = [_read_part(part, (index, number), is_done=is_done) for number, part in parts]
-        return meanings or [NOTHING]
-    if kind == "reasoning":
-        return [THINKING if _reasoning_of(item) else NOTHING]
-    if kind in _CALL_ITEMS:
-        call = Call(
-            index=index,
-            id=as_text(item.get("call_id")),
-            name=as_text(item.get("name")),
-            whole_arguments=arguments_text(item.get(_INPUT_FIELDS[_CALL_ITEMS[kind]])),
-            kind=_CALL_ITEMS[kind],
-        )
-        end = index if is_done and item.get("status") != "incomplete" else None
-        return [Meaning(tool_call=True, call=call, call_end=end, repeats=is_done)]
-    if kind in ITEMS:
-        return [ITEMS[kind]]
-    if "_call" in kind:
-        return [TOOL_CALL if _is_run_by_the_application(item) else PROVIDER_TOOL]
-    return [OUTPUT]
+        for number, part in enumerate(item.content or ()):
+            if is_done:
+                _read_part(part, (index, number), listener)
+            elif part.text:
+                listener.note_reasoning()
+    elif kind in ("function_call", "custom_tool_call"):
+        call = Call(index, item.call_id, item.name, None, item.arguments or item.input)
+        call.repeats = is_done
+        if kind == "custom_tool_call":
+            call.kind = CallKind.FREE_FORM
+        listener.add_call(call)
+        if is_done and item.status != "incomplete":
+            listener.end_call(index)
+    elif kind == "reasoning":
+        if _reasoning_of(item):
+            listener.note_reasoning()
+    elif kind == "compaction":
+        listener.note_reasoning()
+    elif _is_for_the_application(item):
+        listener.note_call()
+    elif "_call" in kind or kind in _HOSTED_ITEMS:
+        listener.note_hosted_tool()
+    elif kind not in _QUIET_ITEMS:
+        listener.note_output()
 
 
-def _is_run_by_the_application(item: Payload) -> bool:
-    if item.get("type") == "shell_call":
-        return as_object(item.get("environment")).get("type") in (None, "local")
-    return item.get("execution") == "client"
+def _is_for_the_application(item: _Item) -> bool:
+    if item.type == "shell_call":
+        return item.environment is None or item.environment.type == "local"
+    return item.type in _APPLICATION_ITEMS or item.execution == "client"
 
 
-def _reasoning_of(item: Payload) -> str:
-    parts = as_objects(item.get("content")) or as_objects(item.get("summary"))
-    return "".join(as_text(part.get("text")) for part in parts)
+def _reasoning_of(item: _Item) -> str:
+    return "".join([part.text or "" for part in item.content or item.summary or ()])
 
 
-def _read_end(kind: str, response: Payload) -> Iterator[Meaning]:
-    yield from _read_output(as_objects(response.get("output")))
-    status = response["status"] if response.get("status") in _ENDS else kind
-    reason = as_text(as_object(response.get("incomplete_details")).get("reason"))
-    yield Meaning(
-        usage=_usage(response.get("usage")),
-        finish_reason=reason or status,
-        final=True,
-        cut=status in ("incomplete", "cancelled"),
-        error={"error": response.get("error")} if status == "failed" else None,
-        response_id=as_text(response.get("id")),
-        model=as_text(response.get("model")),
-    )
+def _read_end(kind: str, response: _Response, listener: Listener) -> None:
+    listener.identify(response.id, response.model)
+    _read_output(response.output or [], listener)
+    status = response.status if response.status in _ENDS else kind
+    if status == "failed":
+        listener.fail({})
+    reason = (response.incomplete_details or _NO_DETAILS).reason
+    listener.finish(reason or status, native=status)
+    if response.usage is not None:
+        listener.add_usage(_usage(response.usage))
+    listener.end()
 
 
-def _read_output(items: Sequence[Payload]) -> Iterator[Meaning]:
+def _read_output(items: list[_Item], listener: Listener) -> None:
     """The final list of items. Gateways number it otherwise than the events, so go by length."""
     offset = 0
-    reasoning = ""
+    reasoning = []
     for index, item in enumerate(items):
-        if item.get("type") == "reasoning":
-            reasoning += _reasoning_of(item)
-            continue
-        for meaning in _read_item(item, index, is_done=True):
-            yield Meaning(recap=meaning.recap, recap_offset=offset) if meaning.recap else meaning
-            offset += len(meaning.recap)
-    if reasoning:
-        yield Meaning(reasoning=reasoning, repeats=True)
+        if item.type == "reasoning":
+            reasoning.append(_reasoning_of(item))
+        elif item.type == "message":
+            for part in item.content or ():
+                listener.recap_text(part.text, offset)
+                listener.recap_asides(None, part.refusal)
+                offset += len(part.text or "")
+        else:
+            _read_item(item, index, listener, is_done=True)
+    listener.recap_asides("".join(reasoning), None)
 
 
-def _usage(counts: object) -> Usage | None:
-    if type(counts) is not dict:
-        return None
-    details = counts.get("input_tokens_details")
+def _usage(counts: _Counts) -> Usage:
+    given = counts.input_tokens_details or _NO_DETAILS
+    made = counts.output_tokens_details or _NO_DETAILS
     return Usage(
-        as_count(counts.get("input_tokens")),
-        as_count(counts.get("output_tokens")),
-        count(details, "cached_tokens"),
-        count(details, "cache_write_tokens"),
-        count(counts.get("output_tokens_details"), "reasoning_tokens"),
+        counts.input_tokens,
+        counts.output_tokens,
+        given.cached_tokens or 0,
+        given.cache_write_tokens or 0,
+        made.reasoning_tokens or 0,
     )
 
 
-class _Delta(Routine, gc=False):
-    type: str  # type: ignore[assignment]
-    delta: str = ""
-    output_index: Count = 0
+_EVENTS: dict[str, Callable[[_Event, Listener], None]] = {
+    "response.created": _created,
+    "response.queued": _nothing,
+    "response.in_progress": _nothing,
+    "response.output_item.added": _item_added,
+    "response.output_item.done": _item_done,
+    "response.content_part.added": _part_added,
+    "response.content_part.done": _part_done,
+    "response.reasoning_summary_part.added": _part_added,
+    "response.reasoning_summary_part.done": _part_done,
+    "response.output_text.done": _text_done,
+    "response.refusal.delta": _refusal_delta,
+    "response.refusal.done": _refusal_done,
+    "response.function_call_arguments.done": _arguments_done,
+    "response.custom_tool_call_input.done": _input_done,
+    "response.code_interpreter_call_code.delta": _hosted_tool,
+    "response.mcp_call_arguments.delta": _hosted_tool,
+}
 
-
-_decode = msgspec.json.Decoder(_Delta).decode
-
-
-def skim(data: str, listener: Listener) -> bool:
-    event = _decode(data)
-    if not event.delta:
-        return False
-    if event.type == "response.output_text.delta":
-        listener.add_text(event.delta)
-    elif event.type in ("response.reasoning_summary_text.delta", "response.reasoning_text.delta"):
-        listener.add_reasoning(event.delta)
-    elif event.type == "response.function_call_arguments.delta":
-        listener.add_arguments(event.output_index, event.delta)
-    else:
-        return False
-    return True
+READER = Reader(_Event, _read)
