@@ -62,6 +62,7 @@ async def test_a_bug_in_a_source_can_be_found(caplog):
     assert KEY not in caplog.text
 
 
+@pytest.mark.virtual_time
 async def test_retrying_delivers_one_attempt(http, sse_transport):
     transport, reports = sse_transport(EARLY, Script.status(503), ANSWER.stall(at=1), ANSWER), []
     client = http.AsyncClient(transport=transport)

@@ -87,9 +87,9 @@ async def test_what_is_forwarded_before_a_failure(http, wire, forwarded, size):
     assert isinstance(error, StreamFailed) and isinstance(error, http.ReadError)
 
 
-def test_a_slow_error_body_arrives_whole(guarded, monkeypatch):
-    monkeypatch.setattr("sse_inspector._guard.reading.ERROR_BODY_TIMEOUT", 0.01)
-    busy, refusal = BUSY.delayed(0.05), Script.status(400).delayed(0.05)
+@pytest.mark.virtual_time
+def test_a_slow_error_body_arrives_whole(guarded):
+    busy, refusal = BUSY.delayed(3), Script.status(400).delayed(3)
     assert guarded(busy, refusal, kind="Client").post(CHAT).content == refusal.body
     assert guarded(busy, kind="Client", policy=Policy()).post(CHAT).content == busy.body
 
@@ -100,6 +100,7 @@ def test_an_sdks_retry_of_a_request_that_the_guard_would_not_retry_goes_out(guar
     assert (len(client.requests), "x-should-retry" in response.headers) == (1, False)
 
 
+@pytest.mark.virtual_time
 async def test_closing_an_observed_response_during_a_read_is_a_read_error(guarded, http):
     async def close_soon():
         await anyio.sleep(0.05)
@@ -134,6 +135,7 @@ async def test_past_four_mebibytes_the_preamble_is_released_and_not_retried(guar
     assert error.report.attempt.decision.reason == "not_replayable"
 
 
+@pytest.mark.virtual_time
 async def test_cancelling_during_the_hold_back_closes_and_reports(guarded):
     client = guarded(ANSWER.stall(at="before_output"))
     with anyio.move_on_after(0.05):
@@ -198,6 +200,7 @@ async def test_a_streamed_upload_is_sent_once_and_whole(guarded):
     assert [request.body for request in client.requests] == [b"ab"]
 
 
+@pytest.mark.virtual_time
 async def test_observe_changes_nothing_and_still_reports(guarded):
     broken = ANSWER.stall(seconds=0.05).malformed().gzip()
     client = guarded(broken, BUSY, policy=safe(idle_timeout=0.001), observe=True)
@@ -207,6 +210,7 @@ async def test_observe_changes_nothing_and_still_reports(guarded):
     assert [summary(r) for r in client.reports] == [("failed", "schema"), ("failed", "upstream")]
 
 
+@pytest.mark.virtual_time
 async def test_one_deadline_spans_redirects_and_other_bodies(guarded):
     hop = Script.status(307, "x").header("location", "/next").delayed(0.3)
     client = guarded(hop, Script.status(200, "x").delayed(0.3), policy=safe(deadline=0.5))
@@ -215,6 +219,7 @@ async def test_one_deadline_spans_redirects_and_other_bodies(guarded):
     assert len(client.reports) == 1
 
 
+@pytest.mark.virtual_time
 async def test_the_wait_for_headers_is_timed_and_retried(http):
     async def silent(request):
         requests.append(request)
@@ -226,11 +231,11 @@ async def test_the_wait_for_headers_is_timed_and_retried(http):
     assert len(requests) == 3
 
 
-def test_in_blocking_code_neither_timer_cuts_the_others_wait(http, sse_server):
+@pytest.mark.virtual_time
+def test_in_blocking_code_neither_timer_cuts_the_others_wait(guarded):
     for timer, at in (("idle_timeout", "before_output"), ("first_output_timeout", "after_output")):
-        server = sse_server(ANSWER.stall(at=at, seconds=0.4))
-        with guard(http.Client(verify=False), safe(**{timer: 0.2})) as client:
-            assert client.post(server.url + CHAT, json=STREAM).content == ANSWER.body
+        client = guarded(ANSWER.stall(at=at, seconds=4), policy=safe(**{timer: 2}), kind="Client")
+        assert client.post(CHAT, json=STREAM).content == ANSWER.body
 
 
 async def test_a_callback_that_raises_does_not_break_the_stream(http, caplog):

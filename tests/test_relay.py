@@ -97,6 +97,7 @@ async def call(response, *, on_send=None, leave=None):
     return messages
 
 
+@pytest.mark.virtual_time
 async def test_heartbeats_are_bare_newlines_and_lose_nothing(sse_transport):
     client = httpx.AsyncClient(transport=sse_transport(ANSWER.sliced(90).delayed(0.03)))
     start, *rest = await call(
@@ -109,6 +110,7 @@ async def test_heartbeats_are_bare_newlines_and_lose_nothing(sse_transport):
 
 
 @pytest.mark.parametrize("leaving", ["disconnect", "OSError"])
+@pytest.mark.virtual_time
 async def test_a_blocked_client_holds_upstream_back_and_its_leaving_closes_it(leaving):
     reads, leave = itertools.count(), anyio.Event()
     upstream = source_of(ANSWER.cut().body for _ in reads)
@@ -126,6 +128,7 @@ async def test_a_blocked_client_holds_upstream_back_and_its_leaving_closes_it(le
     assert (next(reads), upstream.ag_frame, response.report.outcome) == (1, None, "aborted")
 
 
+@pytest.mark.virtual_time
 async def test_the_deadline_frees_upstream_from_a_client_that_does_not_read():
     upstream = source_of(itertools.repeat(ANSWER.cut().body))
     await call(RelayResponse(upstream, deadline=0.05), on_send=lambda _: anyio.sleep_forever())

@@ -111,7 +111,7 @@ async def test_break_closes_the_source(open_stream):
 @pytest.mark.parametrize("timers", [{}, {"deadline": 30}])
 async def test_cancellation_propagates_and_closes(open_stream, phase, timers):
     response = await open_stream(ANSWER.stall(at=phase if "_" in phase or phase == "start" else 2))
-    with anyio.move_on_after(0.05) as scope:
+    with anyio.move_on_after(0.02) as scope:
         async with watch(response, **timers) as stream:
             await anyio.sleep(9 * (phase == "unread"))
             async for _ in stream:
@@ -120,9 +120,20 @@ async def test_cancellation_propagates_and_closes(open_stream, phase, timers):
     assert stream.report.outcome == "aborted"
 
 
+@pytest.mark.virtual_time
+@pytest.mark.parametrize("serve", ["respx"], indirect=True)
 @pytest.mark.parametrize(("timer", "script"), TIMERS)
 async def test_each_timer_fires(open_stream, timer, script):
-    async with watch(await open_stream(script), raise_on_failure=False, **{timer: 0.15}) as stream:
+    await expect_timer(open_stream, timer, script)
+
+
+@pytest.mark.parametrize("serve", ["socket", "socket2"], indirect=True)
+async def test_a_timer_fires_on_a_socket(open_stream):
+    await expect_timer(open_stream, "idle_timeout", ANSWER.stall())
+
+
+async def expect_timer(open_stream, timer, script):
+    async with watch(await open_stream(script), raise_on_failure=False, **{timer: 0.05}) as stream:
         await collect(stream)
     assert (*summary(stream.report), stream.report.failure.code) == ("truncated", "timeout", timer)
 
@@ -131,17 +142,18 @@ async def test_each_timer_fires(open_stream, timer, script):
 def test_each_timer_fires_in_blocking_code(http, sse_server, timer, script):
     server = sse_server(script)
     with http.stream("POST", server.url, timeout=None) as response:
-        with pytest.raises(StreamFailed, match=timer), watch(response, **{timer: 0.15}) as stream:
+        with pytest.raises(StreamFailed, match=timer), watch(response, **{timer: 0.05}) as stream:
             list(stream)
         server.wait_until_idle()
 
 
 async def test_after_a_final_end_a_timer_closes_quietly(open_stream):
-    async with watch(await open_stream(ANSWER.stall(at="after_end")), idle_timeout=0.2) as stream:
+    async with watch(await open_stream(ANSWER.stall(at="after_end")), idle_timeout=0.05) as stream:
         assert len(await collect(stream)) == 5
     assert stream.report.outcome == "completed"
 
 
+@pytest.mark.virtual_time
 async def test_time_in_the_consumer_is_not_waiting():
     chunks = source_of(ANSWER.body.splitlines(keepends=True))
     async with watch(chunks, idle_timeout=0.1, first_output_timeout=0.1) as stream:
@@ -150,6 +162,7 @@ async def test_time_in_the_consumer_is_not_waiting():
     assert stream.report.outcome == "completed"
 
 
+@pytest.mark.virtual_time
 async def test_time_before_the_first_read_is_not_waiting():
     async with watch(source_of([ANSWER.body]), first_output_timeout=0.1) as stream:
         await anyio.sleep(0.15)
