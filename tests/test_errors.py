@@ -2,8 +2,10 @@ import asyncio
 import json
 import pickle
 import socket
+import time
 import traceback
 from types import SimpleNamespace
+from typing import get_args
 
 import anyio
 import pytest
@@ -53,9 +55,10 @@ def test_providers_documented_errors(case):
     ("category", "statuses"),
     {
         "authentication": [401],
-        "permission": [403],
+        "permission": [403, 451],
         "quota": [402],
         "validation": [400, 409, 418, 422],
+        "not_found": [410],
         "endpoint": [404, 405, 302],
         "payload_too_large": [413],
         "rate_limit": [429],
@@ -85,10 +88,95 @@ def test_category_by_status(category, statuses):
         ("endpoint", 404, "Invalid URL (POST /v1/models/chat)"),
         ("rate_limit", None, "Too many requests, slow down."),
         ("unknown", None, "Something happened."),
+        ("quota", 429, "You have reached the plan limit."),
+        ("quota", 429, "Your 3-hour message cap is used."),
+        ("quota", 429, "No more for now. It resets in 2 days."),
+        ("rate_limit", 429, "Too fast. Upgrade to raise your plan limits."),
+        ("rate_limit", 429, "Free tier limit reached: 2 concurrent requests."),
+        ("upstream", 400, "The deployment is temporarily unavailable."),
+        ("validation", 400, "Upstream request failed: the role is wrong."),
+        ("validation", 400, "Too many requests in the batch."),
+        ("validation", 400, "Unknown tool 'why_it_crashed'."),
+        ("server", None, "The worker process was killed."),
+        ("stream", None, "The stream was interrupted."),
+        ("network", None, "read ECONNRESET"),
     ],
 )
 def test_phrases_hold_for_the_idea(category, status, message):
     assert normalize({"error": {"message": message}}, status=status).category == category
+
+
+@pytest.mark.parametrize(
+    ("category", "status", "message"),
+    [
+        ("validation", 503, '[a/b] [400]: {"message": "No."}'),
+        ("authentication", 502, "The backend responded with 401"),
+        ("rate_limit", 500, "Error code: 429 - {'error': 'No.'}"),
+        ("quota", 500, "It said {'error': {'code': 'usage_not_included'}}"),
+        ("context_length", 503, "Call failed: 400 Bad Request: the prompt is too long"),
+        ("validation", 429, "All keys failed. Last error: HTTP 400"),
+        ("upstream", 400, "The provider returned 503"),
+        ("permission", None, "Upstream status: 403"),
+        ("validation", 502, '{"error": {"code": 400, "message": "No."}}'),
+        # Numbers that are no status, and statuses that wrap nothing.
+        ("server", 500, "No key in messages[404]"),
+        ("server", 500, "The tokenizer returned 400 tokens"),
+        ("upstream", 502, "Error: 401.5 is out of range"),
+        ("validation", 400, "The text 'HTTP 503' is not a role."),
+        ("authentication", 401, "The provider returned 503"),
+    ],
+)
+def test_an_error_that_a_gateway_quotes_decides_and_the_status_stays(category, status, message):
+    failure = normalize({"error": {"message": message}}, status=status)
+    assert (failure.category, failure.status) == (category, status)
+
+
+RESPONSES_CODES = {
+    "server_error": "server",
+    "rate_limit_exceeded": "rate_limit",
+    "invalid_prompt": "validation",
+    "data_residency_mismatch": "permission",
+    "vector_store_timeout": "timeout",
+    "bio_policy": "content_filter",
+    "misalignment_policy_violation": "content_filter",
+    "image_content_policy_violation": "content_filter",
+    # Codex knows these too.
+    "cyber_policy": "content_filter",
+    "flex_unavailable": "upstream",
+    "server_is_overloaded": "upstream",
+    "slow_down": "rate_limit",
+    "usage_not_included": "quota",
+    "credit_balance_exhausted": "quota",
+}
+
+
+def test_every_code_of_the_openai_sdk_and_codex_has_its_category():
+    from openai.types.responses import ResponseError
+
+    in_sdk = get_args(ResponseError.model_fields["code"].annotation)
+    assert "server_error" in in_sdk
+    expected = {code: "validation" if "image" in code else "a new code" for code in in_sdk}
+    expected |= RESPONSES_CODES
+    assert {code: normalize({"error": {"code": code}}).category for code in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "original", "category"),
+    [
+        ("internalServerException", None, "server"),
+        ("validationException", None, "validation"),
+        ("throttlingException", None, "rate_limit"),
+        ("serviceUnavailableException", None, "upstream"),
+        ("modelTimeoutException", None, "timeout"),
+        ("modelStreamErrorException", None, "server"),
+        ("modelStreamErrorException", 424, "server"),
+        ("modelStreamErrorException", 429, "rate_limit"),
+        ("modelStreamErrorException", 400, "validation"),
+    ],
+)
+def test_bedrocks_stream_exceptions(kind, original, category):
+    failure = normalize({"type": kind, "message": "No.", "originalStatusCode": original})
+    assert (failure.category, failure.type, failure.source) == (category, kind, "stream")
 
 
 @pytest.mark.parametrize(
@@ -163,6 +251,30 @@ def test_real_httpx_exceptions(http, sse_server):
     assert found == [("network", None), ("timeout", None), ("rate_limit", 2), ("network", None)]
 
 
+@pytest.mark.parametrize("client", ["requests", "urllib3"])
+def test_real_requests_and_urllib3_exceptions(client, sse_server):
+    import requests
+    import urllib3
+
+    def post(url):
+        if client == "urllib3":
+            return urllib3.PoolManager().request("POST", url, timeout=0.3)
+        with requests.Session() as session:
+            session.trust_env = False
+            return session.post(url, timeout=0.3)
+
+    answer = Script().text("Hi")
+    server = sse_server(answer.reset(), answer.stall(), answer.header("content-encoding", "gzip"))
+    found = []
+    with socket.socket() as deaf:  # It is bound and does not listen, so it refuses.
+        deaf.bind(("127.0.0.1", 0))
+        for url in (*[server.url] * 3, f"http://127.0.0.1:{deaf.getsockname()[1]}"):
+            with pytest.raises((requests.RequestException, urllib3.exceptions.HTTPError)) as caught:
+                post(url)
+            found.append(normalize(caught.value).category)
+    assert found == ["network", "timeout", "schema", "network"]
+
+
 @pytest.mark.parametrize("dialect", SDK_DIALECTS)
 def test_real_sdk_exceptions(dialect, sse_server):
     import httpx2
@@ -217,6 +329,8 @@ async def test_after_a_timeout_the_body_gives_what_was_read_and_raises(http, sse
         ("Thu, 01 Jan 1970 00:01:40 GMT", 90),
         ("1970-01-01T00:00:05Z", 0),
         ({"Retry-After": "9", "retry-after-ms": "250"}, 0.25),
+        ({"Retry-After": "9", "retry-after-ms": "-1"}, 9),
+        ({"Retry-After": "9", "retry-after-ms": "0"}, 0),
         ([(b"Retry-After", b"9"), (b"retry-after-ms", b"soon")], 9),
         *((value, None) for value in ("soon", "nan", "inf", "", None, True, {}, 10**400)),
     ],
@@ -232,11 +346,43 @@ def test_retry_after(source, seconds):
         ("Retry in 250ms", 0.25),
         ("wait 2 minutes and 5 seconds", 125),
         ("Retry after: 30s", 30),
+        ("Resets in 1 day, 2 hours", 93_600),
         ("retry in 3 steps", None),
     ],
 )
 def test_delays_in_messages(words, seconds):
     assert normalize(words, status=429).retry_after == seconds
+
+
+NEW_YEAR = 1_893_456_000  # 2030-01-01T00:00:00Z
+
+
+@pytest.mark.parametrize(
+    ("fields", "seconds"),
+    [
+        ({"resets_at": NEW_YEAR + 60}, 60),
+        ({"resets_at": NEW_YEAR + 60, "resets_in_seconds": 50}, 50),
+        ({"resetAt": "2030-01-01T01:00:00Z"}, 3600),
+        ({"reset_time": "1h2m3s"}, 3723),
+        ({"metadata": {"headers": {"X-RateLimit-Reset": f"{NEW_YEAR + 60}000"}}}, 60),
+        ({"message": "You will regain access on 2030-01-02 at 00:00 UTC."}, 86_400),
+        ({"message": "It resets on 2030-01-02."}, 86_400),
+        ({"message": "It resets at 2030-01-01T00:01:00.250Z (7)"}, 60),
+        ({"message": "It will reset at 2030-01-01 09:00:00 +0800 CST."}, 3600),
+        ({"message": "Try again after 2029-12-31 22:00 GMT-3"}, 3600),
+        ({"message": f"It resets at {NEW_YEAR + 60}"}, 60),
+        ({"message": "Your limit will reset at 2030-01-01 09:00:00"}, 3600),
+        ({"message": "限额将在 2030-01-01 09:00:00 重置"}, 3600),
+        ({"message": "It resets at 2029-01-01T00:00:00Z"}, None),
+        ({"message": "It resets at 2030-13-45 99:99 +99"}, None),
+        ({"message": "Your plan began on 2030-01-02."}, None),
+        *(({"resets_at": value}, None) for value in ("soon", True, [], 10**400, float("nan"))),
+    ],
+)
+def test_a_quota_gives_the_time_until_its_reset(fields, seconds, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: NEW_YEAR)
+    failure = normalize({"error": {"code": "insufficient_quota", **fields}}, status=429)
+    assert (failure.category, failure.retry_after) == ("quota", seconds)
 
 
 def test_headers_and_request_ids():
@@ -345,7 +491,10 @@ def test_no_value_makes_them_raise(index):
     )
 
 
-FIELDS = "error message code type status detail details data response errors metadata raw body"
+FIELDS = (
+    "error message code type status detail details data response errors metadata raw body"
+    " resets_at retryDelay originalStatusCode"
+)
 
 
 @given(

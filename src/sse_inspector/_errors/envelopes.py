@@ -8,12 +8,14 @@ from typing import Any
 from .._framing.framer import Framer
 from .._json import NOT_JSON, as_object, load
 from .headers import seconds
+from .waits import reset_in_field, span_in_field
 
 MAX_BODY_BYTES = 64 * 1024
 
 _MAX_LAYERS = 24
 _MAX_KEYS = 64
 _MAX_TEXT = 8192
+_TAGGED = re.compile(r"\[[\w.-]")  # Routers and Zhipu begin plain text with "[name]".
 _TITLE = re.compile(r"<title>([^<]{1,200})", re.IGNORECASE)
 _MESSAGE_FIELD = re.compile(r'"(message|code|type)"\s{0,4}:\s{0,4}"([^"]{1,2000})')
 
@@ -72,16 +74,18 @@ class Evidence:
     """What the layers of one envelope say. For single values the outermost layer wins."""
 
     __slots__ = (
-        *("_layers", "code", "labels", "messages", "request_id"),
-        *("retry_after", "retryable", "status", "type"),
+        *("_layers", "code", "inner_status", "labels", "messages", "request_id"),
+        *("resets_in", "retry_after", "retryable", "status", "type"),
     )
 
     def __init__(self) -> None:
         self.status: int | None = None
+        self.inner_status: int | None = None  # The innermost, which is the provider's own.
         self.code: str | None = None
         self.type: str | None = None
         self.request_id: str | None = None
         self.retry_after: float | None = None
+        self.resets_in: float | None = None
         self.retryable: bool | None = None
         self.labels: list[str] = []  # Every code, type and reason, outermost first.
         self.messages: list[str] = []
@@ -124,7 +128,7 @@ class Evidence:
         text = value[:MAX_BODY_BYTES].lstrip("\ufeff \t\r\n")
         if text.startswith(("data:", "event:", "id:", ":")):  # Gemini, DashScope, OpenRouter's raw
             text = _last_data(text)
-        if text.startswith(("{", "[", '"')):
+        if text.startswith(("{", "[", '"')) and not _TAGGED.match(text):
             inner = load(text)
             if type(inner) is str:
                 text = inner
@@ -151,7 +155,8 @@ class Evidence:
         return text
 
     def _on_code(self, value: object) -> None:
-        self.status = self.status or error_status(value)
+        if status := error_status(value):
+            self._note_status(status)
         code = self._on_label(value)
         self.code = self.code or code
 
@@ -162,11 +167,18 @@ class Evidence:
 
     def _on_status(self, value: object) -> None:
         if status := error_status(value):
-            self.status = self.status or status
+            self._note_status(status)
         elif type(value) is int:
             self._on_code(value or None)  # MiniMax
         elif type(value) is str and value.isupper():
             self._on_type(value)  # Google
+
+    def _note_status(self, status: int) -> None:
+        self.status = self.status or status
+        self.inner_status = status
+
+    def _on_original_status(self, value: object) -> None:
+        self.inner_status = error_status(value) or self.inner_status
 
     def _on_request_id(self, value: object) -> None:
         if type(value) is str and value and not self.request_id:
@@ -178,7 +190,11 @@ class Evidence:
 
     def _on_delay(self, value: object) -> None:
         if self.retry_after is None:
-            self.retry_after = seconds(value.removesuffix("s") if type(value) is str else value)
+            self.retry_after = span_in_field(value)
+
+    def _on_reset(self, value: object) -> None:
+        if self.resets_in is None:
+            self.resets_in = reset_in_field(value)
 
     def _on_delay_ms(self, value: object) -> None:
         if (milliseconds := seconds(value)) is not None:
@@ -197,6 +213,7 @@ _FIELDS: dict[str, Callable[[Evidence, Any], object]] = {
         # `raw` is OpenRouter's copy of the provider's own body.
         (Evidence._on_message, "error message detail details raw msg title errorText Message"),
         (Evidence._on_message, "error_message error_msg error_description errorMessage status_msg"),
+        (Evidence._on_message, "originalMessage"),  # Bedrock
         (
             Evidence._on_wrapper,
             "errors innererror inner_error last_error metadata violations Error",
@@ -206,11 +223,16 @@ _FIELDS: dict[str, Callable[[Evidence, Any], object]] = {
         (Evidence._on_type, "type error_type __type"),
         (Evidence._on_label, "reason quotaId limit_source"),
         (Evidence._on_status, "status status_code statusCode http_status_code http_code"),
+        (Evidence._on_original_status, "originalStatusCode"),  # Bedrock
         (Evidence._on_request_id, "request_id requestId"),
         (Evidence._on_hint, "retryable isRetryable"),
         (Evidence._on_delay, "retry_after retryAfter retry_after_seconds retryDelay"),
         (Evidence._on_delay, "retry-after Retry-After resets_in_seconds"),
         (Evidence._on_delay_ms, "retry_after_ms retryAfterMs"),
+        (Evidence._on_delay, "reset_seconds quotaResetDelay"),  # CLIProxyAPI, Google
+        (Evidence._on_reset, "resets_at reset_at resetsAt resetAt"),  # Codex, routers
+        (Evidence._on_reset, "reset_time resetTime quotaResetTimeStamp"),  # Routers, Google
+        (Evidence._on_reset, "X-RateLimit-Reset x-ratelimit-reset"),  # OpenRouter
     )
     for name in names.split()
 }

@@ -15,14 +15,21 @@ _CATEGORIES = {
         (Category.NETWORK, "RemoteProtocolError IncompleteRead IncompleteReadError"),
         (Category.NETWORK, "ClientConnectionError ClientPayloadError"),  # aiohttp
         (Category.NETWORK, "BrokenResourceError EndOfStream"),  # anyio, trio
+        (Category.NETWORK, "ProtocolError SSLError ProxyError"),  # urllib3
+        (Category.NETWORK, "NewConnectionError"),  # urllib3 derives it from its timeout.
+        (Category.NETWORK, "EndpointConnectionError ConnectionClosedError"),  # botocore
+        (Category.ENDPOINT, "MissingSchema InvalidSchema LocationValueError"),  # requests, urllib3
         (Category.ENDPOINT, "UnsupportedProtocol InvalidURL TooManyRedirects RequestRefused"),
         (Category.VALIDATION, "LocalProtocolError"),  # The request itself is not valid HTTP.
         (Category.SCHEMA, "DecodingError JSONDecodeError EventTooLarge SSEError"),
         (Category.SCHEMA, "APIResponseValidationError UnknownApiResponseError"),
+        (Category.SCHEMA, "DecodeError ContentDecodingError"),  # urllib3, requests
         (Category.ABORTED, "CancelledError"),  # concurrent.futures makes it an `Exception`.
     )
     for name in names.split()
 }
+# The SDKs and requests give these names to timeouts and other failures too. The cause says more.
+_CATCH_ALLS = ("APIConnectionError", "ConnectionError")
 _BODY = ("body", "responseBody", "response_body", "details", "content")
 _OWN_FIELDS = (
     *("error", "message", "code", "type", "status", "retryable", "isRetryable"),
@@ -36,9 +43,20 @@ def causes(error: object) -> Iterator[object]:
         if error is None:
             return
         yield error
-        members = attribute(error, "exceptions")
-        grouped = type(members) is tuple and members
-        error = members[0] if grouped else attribute(error, "__cause__")
+        error = _wrapped(error)
+
+
+def _wrapped(error: object) -> object:
+    members = attribute(error, "exceptions")
+    if type(members) is tuple and members:
+        return members[0]
+    cause = attribute(error, "__cause__")
+    if cause is not None:
+        return cause
+    arguments = attribute(error, "args")  # requests passes urllib3's error as an argument.
+    if type(arguments) is tuple and arguments and issubclass(type(arguments[0]), Exception):
+        return arguments[0]
+    return None
 
 
 def exception_category(error: object) -> Category | None:
@@ -49,8 +67,7 @@ def exception_category(error: object) -> Category | None:
             return Category.ABORTED if link is error else None
         known = (_CATEGORIES.get(base.__name__) for base in kind.__mro__)
         found = next(filter(None, known), found)
-        # An SDK calls every failure to send a connection error. Its cause says more.
-        if found is not None and kind.__name__ != "APIConnectionError":
+        if found is not None and kind.__name__ not in _CATCH_ALLS:
             break
     return found
 

@@ -1,4 +1,4 @@
-"""Request ids, retry hints and delays, from headers and from text."""
+"""Request ids, retry hints and delays, from headers."""
 
 import re
 import time
@@ -24,12 +24,6 @@ _EVIDENCE = frozenset(
 ) | {"retry-after", "retry-after-ms", "content-type"}
 
 _NUMBER = re.compile(r"-?\d{1,18}(?:\.\d{1,18})?", re.ASCII)
-_SPAN = r"(\d{1,9}(?:\.\d{1,12})?) ?(ms|millis|s(?:ec|\b)|m(?:in|(?![a-z]))|h(?:our|r|(?![a-z])))"
-_DELAY = re.compile(
-    r"(?:again|retry|wait|resets?|available)(?: in|[ -]after:?| for)? ~?"
-    rf"((?:{_SPAN}[a-z]*(?: and)? ?)+)"
-)
-_UNITS = {"ms": 0.001, "millis": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60}
 
 
 def attribute(source: object, *names: str) -> Any:
@@ -60,6 +54,8 @@ def pick(headers: Any, names: Collection[str] = _EVIDENCE) -> dict[str, str]:
 
 
 def _header_text(value: object) -> str:
+    if type(value) is str:
+        return value.strip()
     if isinstance(value, list | tuple) and value:
         value = value[0]
     if isinstance(value, bytes):
@@ -100,8 +96,11 @@ def hint_in(picked: dict[str, str]) -> bool | None:
 
 
 def delay_in(picked: dict[str, str], now: float | None = None) -> float | None:
-    if (milliseconds := seconds(picked.get("retry-after-ms"))) is not None:
-        return milliseconds / 1000
+    precise = picked.get("retry-after-ms")
+    if precise and not precise.startswith("-"):  # openai's SDK passes over a negative one too.
+        milliseconds = seconds(precise)
+        if milliseconds is not None:
+            return milliseconds / 1000
     return _seconds_or_date(picked.get("retry-after"), now)
 
 
@@ -127,25 +126,28 @@ def seconds(value: object) -> float | None:
 
 
 def _seconds_or_date(value: object, now: float | None) -> float | None:
+    if value is None:
+        return None
     delay = seconds(value)
-    if delay is not None or type(value) is not str or len(value) > 64:
+    if delay is not None:
         return delay
+    moment = unix_time(value)
+    if moment is None:
+        return None
+    return max(0.0, moment - (time.time() if now is None else now))
+
+
+def unix_time(value: object) -> float | None:
+    """The moment of an HTTP date or an ISO date. One with no zone is in UTC."""
+    if type(value) is not str or len(value) > 64:
+        return None
     from datetime import UTC, datetime  # Dates are rare, and these imports are slow.
     from email.utils import parsedate_to_datetime
 
     for parse in (parsedate_to_datetime, datetime.fromisoformat):
         try:
             date = parse(value.strip())
-            moment = date.replace(tzinfo=date.tzinfo or UTC).timestamp()
+            return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
         except (ValueError, OverflowError):
             continue
-        return max(0.0, moment - (time.time() if now is None else now))
     return None
-
-
-def delay_in_text(text: str) -> float | None:
-    """The delay in a lower-case message such as "try again in 6m30s"."""
-    if not (match := _DELAY.search(text)):
-        return None
-    spans = re.findall(_SPAN, match[1])
-    return sum(float(number) * _UNITS.get(unit, 3600) for number, unit in spans)
