@@ -79,7 +79,7 @@ async def test_the_probe_passes_the_example_gateway(gateway):
     assert [check.name for check in scorecard.checks if not check.passed] == []
 
 
-async def call(response, *, on_send=None, leave=None):
+async def call(response, *, on_send=None, leave=None, seconds=10, scope=None):
     """Run a response as a server would. Returns the messages that it sent."""
     messages = []
 
@@ -92,8 +92,8 @@ async def call(response, *, on_send=None, leave=None):
         await (leave or anyio.Event()).wait()
         return {"type": "http.disconnect"}
 
-    with anyio.fail_after(10):
-        await response({"type": "http"}, receive, send)
+    with anyio.fail_after(seconds):
+        await response({"type": "http", **(scope or {})}, receive, send)
     return messages
 
 

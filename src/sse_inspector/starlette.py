@@ -11,6 +11,7 @@ from starlette.types import Receive, Scope, Send
 
 from . import _clock
 from ._errors.failure import Failure
+from ._errors.headers import get_header
 from ._errors.wording import wording_of
 from ._io.reporting import OnReport
 from ._options import check_headers, check_seconds
@@ -80,6 +81,7 @@ class RelayResponse(Response):
 
         relay = self._relay
         relay.expected_dialect = served_at(scope.get("path", ""))
+        relay.user_agent = get_header(scope.get("headers"), "user-agent") or ""
         client = Client(send, self._head)
         must_drop = False
         async with anyio.create_task_group() as tasks:

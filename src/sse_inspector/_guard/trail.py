@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from traceback import walk_tb
+from types import FrameType, TracebackType
 from typing import TYPE_CHECKING
 
 from .._errors.headers import attribute
@@ -26,6 +28,7 @@ _WRAPPERS = (
     "raw_response",  # Mistral
     *("original_exception", "completion_stream"),  # LiteLLM
 )
+_RAISE_WITHOUT_RESPONSE = ("cohere", "openai", "ollama")
 
 
 @dataclass(slots=True, repr=False)
@@ -68,9 +71,34 @@ def _wrapped_by(source: object) -> Iterator[object]:
     found = [source]
     for holder in found:
         yield holder
-        members = attribute(holder, "exceptions")
-        inner = [attribute(holder, name) for name in _WRAPPERS]
-        for each in [*inner, *members] if type(members) is tuple else inner:
-            is_new = each is not None and not any(each is seen for seen in found)
+        for inner in _inside(holder):
+            is_new = inner is not None and not any(inner is seen for seen in found)
             if is_new and len(found) < _MAX_OBJECTS:
-                found.append(each)
+                found.append(inner)
+
+
+def _inside(holder: object) -> Iterator[object]:
+    for name in _WRAPPERS:
+        yield attribute(holder, name)
+    if isinstance(holder, BaseExceptionGroup):
+        yield from holder.exceptions
+    if isinstance(holder, BaseException) and holder.__traceback__ is not None:
+        yield from _behind(holder, holder.__traceback__)
+
+
+def _behind(error: BaseException, traceback: TracebackType) -> Iterator[object]:
+    """Some SDKs keep nothing of the response in their errors, but the place of raising does."""
+    *_, (raiser, _) = walk_tb(traceback)
+    package = _package_of(raiser)
+    # What a package was handling when it raised is what it wraps, as in LiteLLM and Ollama.
+    context = error.__context__
+    if context and context.__traceback__ and _package_of(context.__traceback__.tb_frame) == package:
+        yield context
+    if package in _RAISE_WITHOUT_RESPONSE:
+        variables = raiser.f_locals
+        yield variables.get("response") or variables.get("_response")
+
+
+def _package_of(frame: FrameType) -> str:
+    name: str = frame.f_globals.get("__name__", "")
+    return name.partition(".")[0]

@@ -5,7 +5,10 @@ cancelled request. Each function here mends one of these. If the names that it n
 it does nothing, and `tests/test_connections.py` fails.
 """
 
+from __future__ import annotations
+
 import sys
+import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,13 +17,14 @@ from types import FrameType, SimpleNamespace
 from typing import Any
 
 from .. import _clock
-from .interrupts import Interrupt, time_left, time_to_deadline
+from .interrupts import Interrupt, has_data_waiting, time_left, time_to_deadline
 
 Connection = Any  # An HTTP11Connection or an HTTP2Connection, async or blocking.
 
 _CANCEL = 0x8  # RFC 9113, section 7
 _WRITE_STEP = 16 * 1024
 _LEAST_SHARED_WRITE_TIMEOUT = 1.0
+_LOOK_AGAIN = 0.02
 _NO_TIMEOUTS = SimpleNamespace(extensions={})
 
 
@@ -91,11 +95,11 @@ def make_interruptible(connection: Connection) -> None:
             is_shared = hasattr(connection, "_h2_state")
             connection._network_stream = _InterruptibleStream(connection._network_stream, is_shared)
         # Over HTTP/2 a request also waits for its turn to read, and for a free stream.
-        if type(connection._read_lock._lock) is not _InterruptibleLock:
-            connection._read_lock._lock = _InterruptibleLock(connection._read_lock._lock)
+        if type(connection._read_lock._lock) is not _ReadLock:
+            connection._read_lock._lock = _ReadLock(connection._read_lock._lock)
         slots = connection._max_streams_semaphore
-        if type(slots._semaphore) is not _InterruptibleLock:
-            slots._semaphore = _InterruptibleLock(slots._semaphore)
+        if type(slots._semaphore) is not _Slots:
+            slots._semaphore = _Slots(slots._semaphore)
 
 
 class _InterruptibleStream:
@@ -135,20 +139,46 @@ class _InterruptibleStream:
                 )
 
 
-class _InterruptibleLock:
-    """Around a lock or a semaphore, which others may be holding."""
+class _Slots:
+    """Around the semaphore that counts a connection's free streams."""
 
-    def __init__(self, lock: Any) -> None:
-        self._lock = lock
-        self.release = lock.release
+    def __init__(self, semaphore: threading.Semaphore) -> None:
+        self._semaphore = semaphore
+        self.release = semaphore.release
 
     def acquire(self, blocking: bool = True) -> bool:
         if not blocking:
-            return bool(self._lock.acquire(False))
+            return self._semaphore.acquire(False)
+        while not self._semaphore.acquire(timeout=_or_none(time_left())):
+            pass
+        return True
+
+
+class _ReadLock:
+    """Around the lock that one request holds while it reads for all.
+
+    A request whose frames have been read by another only takes the lock to see that they have.
+    It is let through, because the holder may go on waiting for its own frames for ever.
+    """
+
+    def __init__(self, lock: threading.Lock) -> None:
+        self._lock = lock
+        self._let_through: set[int] = set()
+
+    def acquire(self) -> bool:
         while (left := time_left()) != inf:
-            if self._lock.acquire(timeout=left):
+            if self._lock.acquire(timeout=min(left, _LOOK_AGAIN)):
                 return True
-        return bool(self._lock.acquire())
+            if has_data_waiting():
+                self._let_through.add(threading.get_ident())
+                return True
+        return self._lock.acquire()
+
+    def release(self) -> None:
+        if threading.get_ident() in self._let_through:
+            self._let_through.remove(threading.get_ident())
+        else:
+            self._lock.release()
 
 
 def _self_of(frame: FrameType, modules: tuple[str, ...]) -> Any:

@@ -23,7 +23,7 @@ class Interrupt(BaseException):
 class BlockingAlarm:
     def __init__(self, timers: Timers, has_data_waiting: Callable[[], bool]) -> None:
         self._timers = timers
-        self._has_data_waiting = has_data_waiting
+        self.has_data_waiting = has_data_waiting
         self._grace_ends = inf
         self._has_rung = False
 
@@ -52,7 +52,7 @@ class BlockingAlarm:
         if now < timers.due:
             self._grace_ends = inf
             return timers.due - now
-        if self._grace_ends == inf or self._has_data_waiting():
+        if self._grace_ends == inf:
             self._grace_ends = now + GRACE
         end = min(self._grace_ends, timers.deadline)
         if now >= end:
@@ -74,6 +74,11 @@ def time_left() -> float:
     for alarm in _alarms.get():
         left = min(left, alarm.time_left(_clock.now()))
     return left
+
+
+def has_data_waiting() -> bool:
+    """Whether another thread has read what this one is waiting for."""
+    return any(alarm.has_data_waiting() for alarm in _alarms.get())
 
 
 def time_to_deadline() -> float:

@@ -19,7 +19,13 @@ if TYPE_CHECKING:
 LINK = "sse_inspector.link"
 
 _RESET_TIMEOUT = 1.0
-_FIRST_STEPS = ("send_connection_init.started", "send_request_headers.started")
+_FIRST_STEPS = (
+    "http11.send_request_headers.started",
+    "http2.send_connection_init.started",
+    "http2.send_request_headers.complete",
+)
+# httpcore has chosen a stream id here and not yet used it. Any delay lets a thread choose the same.
+_NO_TIME_TO_LOSE = "http2.send_request_headers.started"
 
 
 class Link:
@@ -33,6 +39,7 @@ class Link:
         self._their_hook = extensions.get("trace")
         self._connection: internals.Connection | None = None
         self._stream_id: int | None = None
+        self._is_sending = False
         self._is_closing = False
         extensions["trace"] = self._trace if is_blocking else self._trace_async
 
@@ -55,7 +62,7 @@ class Link:
         return self._stream_id is not None
 
     def has_data_waiting(self) -> bool:
-        if self._connection is None or self._stream_id is None:
+        if self._connection is None or self._stream_id is None or self._is_sending:
             return False
         return internals.has_events_for(self._connection, self._stream_id)
 
@@ -68,7 +75,7 @@ class Link:
     def _trace(self, name: str, info: Mapping[str, Any]) -> None:
         if self._their_hook is not None:
             self._their_hook(name, info)
-        if self._follow(name, info):
+        if name != _NO_TIME_TO_LOSE and self._follow(name, info):
             run_blocking(internals.reset_stream(self._connection, info["stream_id"]))
 
     async def _trace_async(self, name: str, info: Mapping[str, Any]) -> None:
@@ -85,12 +92,14 @@ class Link:
             return False
         self._stream_id = info.get("stream_id", self._stream_id)
         is_needed = self._is_blocking or protocol == "http2"
-        if is_needed and (step in _FIRST_STEPS or self._connection is None):
+        if is_needed and (name in _FIRST_STEPS or self._connection is None):
             self._connection = internals.calling_connection()
             if self._is_blocking:
                 internals.make_interruptible(self._connection)
         if step == "receive_response_headers.started" and self.on_sent is not None:
             self.on_sent.allow(self.on_sent.first_output, _clock.now())
+        if step.startswith(("send_request", "receive_response")):
+            self._is_sending = step.startswith("send")
         self._is_closing = step == "response_closed.started"
         return self._is_closing and protocol == "http2"
 

@@ -33,6 +33,7 @@ class Relay:
         self.source: Source | None = None if is_unopened(upstream) else source_of(upstream)
         self.expected_dialect: DialectSpec | None = None
         """What the client speaks, for as long as upstream has not shown it."""
+        self.user_agent = ""
         self.stops_sdk_retries = False
         """A guard has done the retrying, or forbids it, so the client must not do it again."""
         self._upstream = upstream
@@ -41,7 +42,10 @@ class Relay:
 
     @property
     def dialect(self) -> DialectSpec:
-        return self.session.inspector.dialect or self.expected_dialect or GENERIC
+        """In which to tell the client of a failure."""
+        dialect = self.session.inspector.dialect or self.expected_dialect or GENERIC
+        others = dialect.other_clients
+        return next((others[word] for word in others if word in self.user_agent), dialect)
 
     async def open(self) -> Source | None:
         """None if that failed, and then the report says why."""

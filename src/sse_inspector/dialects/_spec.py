@@ -85,5 +85,7 @@ class DialectSpec(msgspec.Struct, frozen=True, kw_only=True):
     """It also gets the last event that the client has, or an empty object."""
     raises_on_error_frame: bool = True
     """False if the dialect's own client notices only a dropped connection."""
+    other_clients: Mapping[str, "DialectSpec"] = {}
+    """By a word in their user agent: clients that need to be told in another way."""
 
     writer: Writer | None = None

@@ -1,6 +1,11 @@
 """OpenAI Chat Completions and legacy completions, and the many APIs that copy them."""
 
+from msgspec.structs import replace
+
 from ..._errors.failure import Category
+from ..._errors.wording import Wording
+from ..._framing.frames import encode_json
+from ..._json import Payload, as_text
 from ..._report import IncompleteReason
 from .._spec import DialectSpec, Ending, Stop
 from . import reader
@@ -38,7 +43,15 @@ _ENDINGS: dict[str, Ending] = {
     "insufficient_system_resource": Category.UPSTREAM,
 }
 
-DIALECT = DialectSpec(
+
+def _mistral_error_frame(wording: Wording, last: Payload) -> bytes:
+    """Mistral's SDK rejects whatever is no chunk, and hands this one on without raising."""
+    choice = {"index": 0, "delta": {}, "finish_reason": "error"}
+    head = {"id": as_text(last.get("id")), "model": as_text(last.get("model"))}
+    return encode_json({**head, "choices": [choice], "error": wording.fields()})
+
+
+_CHAT = DialectSpec(
     name="chat",
     reader=reader.READER,
     claims=reader.claims,
@@ -49,3 +62,6 @@ DIALECT = DialectSpec(
     endpoint="/completions",
     writer=WRITER,
 )
+_FOR_MISTRAL = replace(_CHAT, error_frame=_mistral_error_frame, raises_on_error_frame=False)
+
+DIALECT = replace(_CHAT, other_clients={"mistral-client": _FOR_MISTRAL})
