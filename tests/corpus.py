@@ -25,5 +25,5 @@ def each(cases):
 
 
 FRAMING = load("framing")
-CASES = load("recorded") + load("reported")
+CASES = load("recorded") + load("reported") + load("answers")
 HEALTHY = [case for case in CASES if case["expect"]["category"] is None]

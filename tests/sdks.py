@@ -1,6 +1,9 @@
 """The real SDKs, each pointed at a loopback URL, behind one way to ask for text."""
 
+import json
+
 import anthropic
+import httpx2
 import openai
 from google import genai
 
@@ -51,3 +54,44 @@ async def ask(dialect, url, http, pieces, **options):
     else:
         async for event in await _create(dialect, client, True):
             pieces.append(_text(dialect, event))
+
+
+def assembled(dialect, client):
+    """The text and the tool calls, as each SDK's own stream helper puts them together."""
+    if dialect == "chat":
+        with client.chat.completions.stream(model="m", messages=MESSAGES) as stream:
+            message = stream.until_done().current_completion_snapshot.choices[0].message
+        calls = [call.function for call in message.tool_calls or ()]
+        return message.content or "", [(c.name, json.loads(c.arguments or "{}")) for c in calls]
+    if dialect == "responses":
+        with client.responses.stream(model="m", input="Hi") as stream:
+            response = stream.get_final_response()
+        calls = [item for item in response.output if item.type == "function_call"]
+        return response.output_text, [(call.name, json.loads(call.arguments)) for call in calls]
+    if dialect == "anthropic":
+        with client.beta.messages.stream(model="m", max_tokens=9, messages=MESSAGES) as stream:
+            blocks = stream.get_final_message().content
+        text = "".join(block.text for block in blocks if block.type == "text")
+        return text, [(block.name, block.input) for block in blocks if block.type == "tool_use"]
+    if dialect == "gemini":
+        chunks = list(client.models.generate_content_stream(model="m", contents="Hi"))
+        calls = [call for chunk in chunks for call in chunk.function_calls or ()]
+        return "".join(c.text or "" for c in chunks), [
+            (call.name, call.args or {}) for call in calls
+        ]
+    text, calls = "", []
+    for event in client.interactions.create(model="m", input="Hi", stream=True):
+        if event.event_type == "step.start" and event.step.type == "function_call":
+            calls.append([event.step.name, ""])
+        elif event.event_type == "step.delta" and event.delta.type == "text":
+            text += event.delta.text
+        elif event.event_type == "step.delta" and event.delta.type == "arguments_delta":
+            calls[-1][1] += event.delta.arguments
+    return text, [(name, json.loads(arguments)) for name, arguments in calls]
+
+
+def serving(dialect, body):
+    """An SDK's client whose every request is answered with this stream."""
+    headers = {"content-type": "text/event-stream"}
+    mock = httpx2.MockTransport(lambda _: httpx2.Response(200, headers=headers, content=body))
+    return sdk_client(dialect, "http://127.0.0.1:1", httpx2.Client(transport=mock))

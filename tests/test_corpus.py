@@ -9,6 +9,7 @@ from corpus import CASES, FRAMING, HEALTHY, body_of, each
 from support import CHAT, STREAM, collect, safe, slices, source_of, verdict
 
 from sse_inspector import Framer, decide_retry, filters, guard
+from sse_inspector.testing import assert_stream
 
 TRANSIENT = {"rate_limit", "timeout", "network", "upstream", "server", "stream"}
 
@@ -36,6 +37,10 @@ def test_each_case_gets_its_expected_verdict(case):
     assert (report.failure and report.failure.category) in (expect["category"] or [None])
     for flag in ("has_output", "has_tool_call"):
         assert getattr(report, flag) == expect.get(flag, getattr(report, flag)), flag
+    assert (report.incomplete_reason is not None) == (report.outcome == "incomplete")
+    assert report.incomplete_reason in expect.get("incomplete_reason", [report.incomplete_reason])
+    if "text" in expect:
+        assert_stream(body_of(case), outcome=report.outcome, text=expect["text"])
     if "retry_after" in expect:
         assert report.failure.retry_after == pytest.approx(expect["retry_after"])
     if case.get("dialect") and not report.failure:

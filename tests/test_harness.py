@@ -1,4 +1,3 @@
-import json
 import socket
 import subprocess
 import sys
@@ -6,7 +5,7 @@ import sys
 import httpx
 import httpx2
 import pytest
-from sdks import MESSAGES, sdk_client
+from sdks import assembled, sdk_client
 from support import REPO, safe
 
 from sse_inspector import guard
@@ -14,37 +13,6 @@ from sse_inspector.testing import Script, ScriptedServer, UnscriptedRequest, ass
 
 ARGUMENTS = {"city": "Zürich", "days": [1, 2]}
 ANSWER = Script().text("One ", "two.")
-
-
-def assembled(dialect, client):
-    """The text and the tool calls, as each SDK's own stream helper puts them together."""
-    if dialect == "chat":
-        with client.chat.completions.stream(model="m", messages=MESSAGES) as stream:
-            message = stream.get_final_completion().choices[0].message
-        calls = [call.function for call in message.tool_calls]
-        return message.content, [(call.name, json.loads(call.arguments)) for call in calls]
-    if dialect == "responses":
-        with client.responses.stream(model="m", input="Hi") as stream:
-            response = stream.get_final_response()
-        calls = [item for item in response.output if item.type == "function_call"]
-        return response.output_text, [(call.name, json.loads(call.arguments)) for call in calls]
-    if dialect == "anthropic":
-        with client.messages.stream(model="m", max_tokens=9, messages=MESSAGES) as stream:
-            _, text, *calls = stream.get_final_message().content
-        return text.text, [(call.name, call.input) for call in calls]
-    if dialect == "gemini":
-        chunks = list(client.models.generate_content_stream(model="m", contents="Hi"))
-        calls = [call for chunk in chunks for call in chunk.function_calls or ()]
-        return "".join(c.text or "" for c in chunks), [(call.name, call.args) for call in calls]
-    text, calls = "", []
-    for event in client.interactions.create(model="m", input="Hi", stream=True):
-        if event.event_type == "step.start" and event.step.type == "function_call":
-            calls.append([event.step.name, ""])
-        elif event.event_type == "step.delta" and event.delta.type == "text":
-            text += event.delta.text
-        elif event.event_type == "step.delta" and event.delta.type == "arguments_delta":
-            calls[-1][1] += event.delta.arguments
-    return text, [(name, json.loads(arguments)) for name, arguments in calls]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import copy
 import json
 import pickle
 import tracemalloc
@@ -315,10 +316,12 @@ def mutated_streams(draw):
 @given(mutated_streams())
 def test_shortcuts_agree_with_the_general_path(stream):
     name, wire = stream
+    general = copy.copy(BUILT_IN[name].reader)
+    general.read, general.is_typed = BUILT_IN[name].reader.read_payload, False
     results = []
-    for dialect in (BUILT_IN[name], msgspec.structs.replace(BUILT_IN[name], skim=None)):
+    for dialect in (BUILT_IN[name], msgspec.structs.replace(BUILT_IN[name], reader=general)):
         with watch([wire], dialect=dialect, raise_on_failure=False) as watched:
-            results.append((list(watched.text()), verdict(wire, dialect=dialect)))
+            results.append((list(watched.text()), verdict(wire, dialect=dialect, keep_answer=True)))
     assert results[0] == results[1]
 
 

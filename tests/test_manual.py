@@ -22,12 +22,14 @@ EXAMPLES = {  # gateway.py runs in test_relay.py.
     "compare_policies": "retry: 14 successes, 0 errors, 6 disconnects",
 }
 PUBLIC = {
-    "": """Action Attempt Category Decision Event EventTooLarge Failure FailureSource Framer
-        GuardTransport Inspector Jitter Outcome Policy Reason Replay Report RequestRefused
-        StreamFailed Upstream Usage Watch decide_retry extract_request_id get_header guard normalize
-        normalize_response parse_retry_after redact report_of sanitize watch""",
+    "": """Action Answer Attempt AttemptKind Category Decision Event EventTooLarge Failure
+        FailureSource Framer GuardTransport HoldUntil IncompleteReason Inspector Jitter Outcome
+        Policy Reason Replay Report RequestRefused StreamFailed ToolCall Upstream Usage Watch
+        decide_retry extract_request_id get_header guard normalize normalize_response
+        parse_retry_after redact report_of sanitize scope watch""",
     ".audit": "Audit Issue Observation Result RetryClass Severity Snapshot",
     ".codes": "ErrorCode error_metadata normalize_rate_limit",
+    ".continuation": "ask prefill",
     ".dialects": "Dialect Meaning",
     ".filters": "checked events relay retrying text",
     ".starlette": "RelayResponse",

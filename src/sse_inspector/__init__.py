@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ._answer import Answer, ToolCall
 from ._errors.failure import Category, Failure, FailureSource
 from ._errors.headers import extract_request_id, get_header, parse_retry_after
 from ._errors.normalize import normalize
@@ -14,7 +15,9 @@ from ._inspect.inspector import Inspector
 from ._report import (
     Action,
     Attempt,
+    AttemptKind,
     Decision,
+    IncompleteReason,
     Outcome,
     Reason,
     Report,
@@ -22,11 +25,13 @@ from ._report import (
     Usage,
 )
 from ._retry.decision import decide_retry
-from ._retry.policy import Jitter, Policy, Replay
+from ._retry.policy import HoldUntil, Jitter, Policy, Replay
 
 __all__ = [
     "Action",
+    "Answer",
     "Attempt",
+    "AttemptKind",
     "Category",
     "Decision",
     "Event",
@@ -35,6 +40,8 @@ __all__ = [
     "FailureSource",
     "Framer",
     "GuardTransport",
+    "HoldUntil",
+    "IncompleteReason",
     "Inspector",
     "Jitter",
     "Outcome",
@@ -44,6 +51,7 @@ __all__ = [
     "Report",
     "RequestRefused",
     "StreamFailed",
+    "ToolCall",
     "Upstream",
     "Usage",
     "Watch",
