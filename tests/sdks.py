@@ -56,7 +56,7 @@ async def ask(dialect, url, http, pieces, **options):
             pieces.append(_text(dialect, event))
 
 
-def assembled(dialect, client):
+def assembled(dialect, client, **options):
     """The text and the tool calls, as each SDK's own stream helper puts them together."""
     if dialect == "chat":
         with client.chat.completions.stream(model="m", messages=MESSAGES) as stream:
@@ -64,7 +64,7 @@ def assembled(dialect, client):
         calls = [call.function for call in message.tool_calls or ()]
         return message.content or "", [(c.name, json.loads(c.arguments or "{}")) for c in calls]
     if dialect == "responses":
-        with client.responses.stream(model="m", input="Hi") as stream:
+        with client.responses.stream(model="m", input="Hi", **options) as stream:
             response = stream.get_final_response()
         calls = [item for item in response.output if item.type == "function_call"]
         return response.output_text, [(call.name, json.loads(call.arguments)) for call in calls]
@@ -80,7 +80,7 @@ def assembled(dialect, client):
             (call.name, call.args or {}) for call in calls
         ]
     text, calls = "", []
-    for event in client.interactions.create(model="m", input="Hi", stream=True):
+    for event in client.interactions.create(model="m", input="Hi", stream=True, **options):
         if event.event_type == "step.start" and event.step.type == "function_call":
             calls.append([event.step.name, ""])
         elif event.event_type == "step.delta" and event.delta.type == "text":

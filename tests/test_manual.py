@@ -15,6 +15,7 @@ import sse_inspector
 
 PAGES = [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))]
 EXAMPLES = {  # gateway.py runs in test_relay.py.
+    "agent": "Running weather('Bern')\nIt is sunny in Bern.\nAttempts: truncated, completed, incom",
     "quickstart": "truncated (stream) -> do_not_retry (partial_output)",
     "openai_guard": "2 calls made 3 requests.",
     "anthropic_guard": "Run nothing: Stream truncated after output",

@@ -65,11 +65,13 @@ __all__ = [
     "redact",
     "report_of",
     "sanitize",
+    "scope",
     "watch",
 ]
 
 if TYPE_CHECKING:
     from ._guard.peek import normalize_response
+    from ._guard.scopes import scope
     from ._guard.trail import report_of
     from ._guard.transport import GuardTransport, guard
     from ._guard.upstream import RequestRefused, Upstream
@@ -84,6 +86,7 @@ else:
         "guard": "._guard.transport",
         "normalize_response": "._guard.peek",
         "report_of": "._guard.trail",
+        "scope": "._guard.scopes",
         "watch": "._watch",
     }
 

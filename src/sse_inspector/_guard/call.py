@@ -14,12 +14,15 @@ from .. import _clock
 from .._io.attempts import Attempts, Tally
 from .._io.httpx_shapes import library_of
 from .._io.readers import Reader
+from .._io.reporting import OnReport
 from .._options import check_type
+from .._report import Report
 from .._retry.policy import Policy, Replay
 from . import sdk_retries
 from .reading import Reading
 from .redirects import origin_of
 from .request import RequestTraits
+from .scopes import current_scope
 from .sender import GuardSender
 from .settings import POLICY, Settings
 from .streams import as_stream
@@ -47,7 +50,7 @@ async def call(
     )
     if sdk_retries.is_sdk_retry(request) and sender.stops_sdk_retries:
         _limit_an_sdks_retry(request, trail)
-    attempts = Attempts(sender, trail.tally, reader_type, settings.options, settings.on_report)
+    attempts = Attempts(sender, trail.tally, reader_type, settings.options, _reporter(settings))
     await attempts.start()
     reading = sender.reading
     if reading is None:
@@ -55,6 +58,8 @@ async def call(
         raise library_of(request).ReadError("The request was closed before its response came.")
     if reading.response.status_code >= 400:
         attempts.current.session.timers.allow(inf, _clock.now())  # The body is the caller's now.
+    if sender.route is not None and attempts.current.session.inspector.progress.has_output:
+        sender.route.note_output()
     response = _response_of(reading, sender, attempts, trail, reader_type)
     trail.stops_sdk_retries = sender.stops_sdk_retries
     if response.status_code >= 400 and trail.stops_sdk_retries:
@@ -72,11 +77,29 @@ def _trail_for(request: httpx.Request, settings: Settings) -> Trail:
         if settings.upstreams:
             raise RequestRefused("redirects are not followed while upstreams are pinned")
         return Trail(last.tally, id(request), last.origin, credentials=last.credentials)
-    policy = request.extensions.get(POLICY, settings.policy)
+    scope = current_scope.get()
+    policy = request.extensions.get(POLICY, scope.policy or settings.policy)
     check_type(POLICY, policy, Policy)
     if settings.observe:
         policy = Policy(id=policy.id)
-    return Trail(Tally(policy, settings.feature), id(request), origin_of(request.url))
+    return Trail(
+        Tally(policy, scope.feature or settings.feature), id(request), origin_of(request.url)
+    )
+
+
+def _reporter(settings: Settings) -> OnReport | None:
+    """The scopes are those of the moment of the request, wherever its body is read later."""
+    collectors = current_scope.get().collectors
+    on_report = settings.on_report
+    if not collectors:
+        return on_report
+
+    def collect(report: Report) -> object:
+        for calls in collectors:
+            calls.reports.append(report)
+        return None if on_report is None else on_report(report)
+
+    return collect
 
 
 def _limit_an_sdks_retry(request: httpx.Request, trail: Trail) -> None:

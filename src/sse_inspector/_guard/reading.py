@@ -23,13 +23,16 @@ if TYPE_CHECKING:
 
 
 class Reading:
-    def __init__(self, response: httpx.Response, traits: RequestTraits, *, observes: bool) -> None:
+    def __init__(
+        self, response: httpx.Response, traits: RequestTraits, observes: bool, is_recovery: bool
+    ) -> None:
+        """A recovery's response goes into a stream that the caller has, so it had to be one."""
         self.response = response
         self._traits = traits
         self._source = httpx_source(response, owner=response.stream)
         self._body = traits.body_of(response)
         self._is_an_answer = self._body is Body.STREAM and traits.expects_an_answer_in(response)
-        self.is_framed = self._is_an_answer and not observes
+        self.is_framed = is_recovery or (self._is_an_answer and not observes)
 
     @property
     def is_json(self) -> bool:

@@ -1,4 +1,4 @@
-"""Sending one attempt of a guarded request, and choosing how its response is read."""
+"""Sending one attempt of a guarded request."""
 
 from __future__ import annotations
 
@@ -8,17 +8,22 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from .._framing.sse import SSE
+from .._inspect.inspector import Inspector
 from .._io.attempts import Outlook
 from .._io.exchange import Exchange
 from .._io.httpx_shapes import library_of
 from .._io.link import LINK, Link, PhaseTimeouts
 from .._options import check_type
-from .._report import AttemptKind, Reason, Report
+from .._report import AttemptKind, Outcome, Reason, Report
 from .._retry.policy import HoldUntil, Replay
 from .._session.holdback import HoldBack
+from .._session.session import Session
+from .._session.timers import Timers
 from . import redirects, sdk_retries
 from .errors import error_of
 from .reading import Reading, start_stream_timers
+from .recovery import Recovery, recovery_for
 from .request import RequestTraits
 from .route import Route
 from .settings import REPLAYABLE, Settings
@@ -43,13 +48,15 @@ class GuardSender:
         self.route = None
         if settings.upstreams:
             self.route = Route(settings.upstreams, settings.health, request, traits, trail.tally)
-        self._observes = settings.observe
+        self._settings = settings
         self._request = request
         self._traits = traits
         self._trail = trail
         self._tally = trail.tally
         self._send = send
         self._is_blocking = is_blocking
+        self._recovery: Recovery | None = None
+        self._broken: Inspector | None = None  # Of a stream that the caller has part of.
         self._override = request.extensions.get(REPLAYABLE)
         check_type(REPLAYABLE, self._override, bool, optional=True)
 
@@ -69,27 +76,25 @@ class GuardSender:
         return replay is Replay.UNSAFE or (replay is not Replay.UNKNOWN and self.is_replayable)
 
     async def send(self, exchange: Exchange) -> bool:
-        timers = exchange.session.timers
-        request = self._outgoing()
-        if self._traits.gets_stream:
-            start_stream_timers(timers, self._tally.policy, self._traits)
-        link = None if self._observes else Link(request.extensions, is_blocking=self._is_blocking)
-        if link is not None and timers.due != inf:
-            link.on_sent = timers
-            own = request.extensions.get("timeout") or {}
-            request.extensions["timeout"] = PhaseTimeouts(own, timers, self._is_blocking)
+        session = exchange.session
         self.reading = None
+        if self._broken is not None:
+            session.inspector.take_over(self._broken)
+        request = self._outgoing()
+        link = self._link(request, session.timers)
         response = await exchange.connect(lambda: self._send(request), link)
         if response is None:
             return True
         response.extensions[LINK] = link
-        self.reading = Reading(response, self._traits, observes=self._observes)
-        exchange.hold = self._hold_for(self.reading, response)
+        is_recovery = self._broken is not None
+        self.reading = Reading(response, self._traits, self._settings.observe, is_recovery)
+        if not is_recovery:
+            exchange.hold = self._hold_for(self.reading, response)
         self.reading.start(exchange, self._tally.policy, link)
-        if response.has_redirect_location:  # It is no attempt: the next hop is.
-            trail = self._trail
-            trail.was_redirected = True
-            trail.credentials = trail.credentials or redirects.credentials_in(request.headers)
+        if self.reading.is_framed:
+            self._follow(session)
+        elif response.has_redirect_location:  # It is no attempt: the next hop is.
+            self._note_redirect(request)
         return not self._trail.was_redirected
 
     def review(self, exchange: Exchange, report: Report) -> Outlook:
@@ -97,10 +102,18 @@ class GuardSender:
         if report.failure is None and report.incomplete_reason is None:
             return outlook
         self._trail.stops_sdk_retries = self.stops_sdk_retries
-        return replace(outlook, is_replayable=self.is_replayable)
+        recovery = self._recovery
+        is_handed_on = self._broken is not None or not exchange.is_unseen
+        if recovery and is_handed_on and recovery.is_possible(exchange.session, report):
+            return replace(outlook, kind=recovery.kind)
+        return replace(outlook, is_replayable=self.is_replayable and not is_handed_on)
 
     def prepare(self, exchange: Exchange, kind: AttemptKind) -> bool:
-        return True
+        if self._recovery is None or kind is AttemptKind.RETRY:
+            self._recovery = None
+            return True
+        self._broken = exchange.session.inspector
+        return self._recovery.prepare(exchange.session)
 
     def error(self, exchange: Exchange, report: Report) -> Exception | None:
         is_untouched = self.reading is not None and not self.reading.is_framed
@@ -121,13 +134,45 @@ class GuardSender:
             stream=original.stream,
             extensions=dict(original.extensions),
         )
+        if self._broken is not None and self._recovery is not None:
+            request = self._recovery.rewrite(request)
         if self.route is not None:
             request = self.route.next_request(request)
-        elif self._trail.credentials and not self._observes:
+        elif self._trail.credentials and not self._settings.observe:
             redirects.drop_credentials(request, self._trail.credentials, self._trail.origin)
         if self._traits.is_in_memory:
             request.read()  # Mock transports expect that.
         return request
+
+    def _link(self, request: httpx.Request, timers: Timers) -> Link | None:
+        """Start the attempt's timers, and tie them to whichever connection the request gets."""
+        if self._settings.observe:
+            return None
+        if self._traits.gets_stream:
+            start_stream_timers(timers, self._tally.policy, self._traits)
+        link = Link(request.extensions, is_blocking=self._is_blocking)
+        if timers.due != inf:
+            link.on_sent = timers
+            own = request.extensions.get("timeout") or {}
+            request.extensions["timeout"] = PhaseTimeouts(own, timers, self._is_blocking)
+        return link
+
+    def _follow(self, session: Session) -> None:
+        """Keep track of what it would take to recover this stream."""
+        if self._broken is None and session.inspector.framing.content_type == SSE:
+            continue_with = self._settings.continue_with if self.is_replayable else None
+            self._recovery = recovery_for(
+                self._request, self._traits, self._tally.policy, continue_with
+            )
+        if self._recovery is not None:
+            self._recovery.follow(session)
+
+    def _note_redirect(self, request: httpx.Request) -> None:
+        trail = self._trail
+        trail.was_redirected = True
+        trail.credentials = trail.credentials or redirects.credentials_in(request.headers)
+        if self.route is not None:
+            self.route.review(Report(Outcome.COMPLETED))  # The upstream is there, at least.
 
     def _hold_for(self, reading: Reading, response: httpx.Response) -> HoldBack:
         """What to hold back of a response, so that it can still be replaced."""

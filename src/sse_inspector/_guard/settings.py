@@ -9,7 +9,8 @@ from .._inspect.options import InspectOptions, check_options
 from .._io.reporting import OnReport, check_callback
 from .._options import check_header_text, check_type
 from .._retry.health import Health
-from .._retry.policy import Policy
+from .._retry.policy import Policy, require_safe_replay
+from ..continuation import ContinueWith
 from .upstream import Upstream
 
 POLICY = "sse_inspector.policy"
@@ -21,6 +22,7 @@ class Settings:
     policy: Policy
     upstreams: tuple[Upstream, ...]
     on_report: OnReport | None
+    continue_with: ContinueWith | None
     observe: bool
     feature: str | None
     options: InspectOptions
@@ -31,6 +33,10 @@ class Settings:
         check_type("observe", self.observe, bool)
         check_header_text("feature", self.feature)
         check_callback(self.on_report)
+        if self.continue_with is not None:
+            if not callable(self.continue_with):
+                raise TypeError("continue_with must be a function, such as continuation.prefill()")
+            require_safe_replay(self.policy, "continue_with")
         check_options(self.options, "; replay and timers go in a Policy")
 
 

@@ -11,6 +11,7 @@ from .._io.httpx_shapes import find_library
 from .._io.readers import AsyncReader, BlockingReader
 from .._io.reporting import OnReport, check_callback
 from .._retry.policy import DEFAULT_POLICY, Policy
+from ..continuation import ContinueWith
 from .call import call
 from .settings import Settings, checked_upstreams
 from .upstream import Upstream
@@ -36,6 +37,7 @@ class GuardTransport(Transport):  # type: ignore[misc]
         *,
         upstreams: Iterable[Upstream] = (),
         on_report: OnReport | None = None,
+        continue_with: ContinueWith | None = None,
         observe: bool = False,
         feature: str | None = None,
         **options: Unpack[InspectOptions],
@@ -52,6 +54,7 @@ class GuardTransport(Transport):  # type: ignore[misc]
             policy=policy,
             upstreams=checked_upstreams(upstreams),
             on_report=on_report,
+            continue_with=continue_with,
             observe=observe,
             feature=feature,
             options=options,
@@ -122,6 +125,7 @@ def guard(
     *,
     upstreams: Iterable[Upstream] = (),
     on_report: OnReport | None = None,
+    continue_with: ContinueWith | None = None,
     observe: bool = False,
     feature: str | None = None,
     **options: Unpack[InspectOptions],
@@ -147,6 +151,7 @@ def guard(
         policy,
         upstreams=upstreams,
         on_report=on_report,
+        continue_with=continue_with,
         observe=observe,
         feature=feature,
         **options,

@@ -81,7 +81,7 @@ class Inspector:
     def __init__(
         self,
         *,
-        dialect: Dialect | str | None = None,
+        dialect: Dialect | DialectSpec | str | None = None,
         status: int = 200,
         headers: object = None,
         max_event_bytes: int = MAX_EVENT_BYTES,
@@ -200,6 +200,12 @@ class Inspector:
             self.framing = Unframed(_BYTES_TO_KEEP.get(body, 0))
         elif self.head.content_type in FRAMINGS:
             self.framing = FRAMINGS[self.head.content_type](self._limit)
+
+    def take_over(self, earlier: "Inspector") -> None:
+        """Go on with the answer that an earlier attempt left unfinished."""
+        self.progress = earlier.progress
+        self.progress.go_on()
+        self._interpreter = Interpreter(earlier.dialect)
 
     def expect_any_events(self) -> None:
         """A subscription or JSON-RPC: until a dialect shows, its data may be anything."""

@@ -79,7 +79,7 @@ class Interpreter:
 
     def _interpret_object(self, name: str, payload: Payload, progress: Progress) -> Sign:
         dialect = self.dialect
-        if _is_keep_alive(name, payload):
+        if is_keep_alive(name, payload):
             return KEEP_ALIVE
         if dialect is not None and dialect.reader.read_payload(name, payload, progress):
             return READ
@@ -113,7 +113,7 @@ class Interpreter:
         return Sign.UNKNOWN
 
 
-def _is_keep_alive(name: str, payload: Payload) -> bool:
+def is_keep_alive(name: str, payload: Payload) -> bool:
     if "type" in payload:
         name = as_text(payload["type"]) or name
     elif name == "message":

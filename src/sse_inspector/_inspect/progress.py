@@ -36,7 +36,15 @@ News = FinalEvent | ProviderError | Failure
 
 class Progress:
     __slots__ = (
-        *("_calls", "_choices_with_calls", "_first", "_is_answering", "_is_usage_final", "_keeper"),
+        *(
+            "_calls",
+            "_choices_with_calls",
+            "_first",
+            "_has_other_output",
+            "_is_answering",
+            "_is_usage_final",
+            "_keeper",
+        ),
         *("_last_part", "_others", "_recapped_length", "_usage", "finish_reason", "has_answer"),
         *("has_hosted_tool", "has_output", "is_settled", "model", "news", "on_text", "response_id"),
         "text_length",
@@ -60,6 +68,7 @@ class Progress:
         """Gets each piece of the first choice's text."""
         self._first: Ending | None = None  # How the first choice stands, once it has been named,
         self._others: dict[int, Ending] | None = None  # and how the others do.
+        self._has_other_output = False
         self._is_answering = False  # It is open and has an answer, so more text changes no state.
         self._choices_with_calls: tuple[int, ...] = ()
         self._calls: Calls | None = None
@@ -81,6 +90,14 @@ class Progress:
         if self._others is None:
             return self._first is not None and self._first is not _OPEN
         return _OPEN not in self._endings().values()
+
+    @property
+    def is_unfinished_text(self) -> bool:
+        """The answer is one text that has begun, and that its model has not ended."""
+        is_plain = not (self._choices_with_calls or self._others or self._has_other_output)
+        return (
+            is_plain and self.has_answer and (self._first is _OPEN or type(self._first) is Category)
+        )
 
     @property
     def has_broken_call(self) -> bool:
@@ -120,6 +137,13 @@ class Progress:
             calls = self._calls.records(has_finished=has_finished, is_cut=is_cut)
         return Answer(as_str(keeper.text), as_str(keeper.reasoning), as_str(keeper.refusal), calls)
 
+    def go_on(self) -> None:
+        """Another attempt takes over. Each has its own verdict, and is billed by itself."""
+        self.is_settled = False
+        self._usage = None
+        if type(self._first) is Category:
+            self._note(0, is_answer=False)
+
     # Content
 
     def add_text(self, text: str | None, choice: int = 0) -> None:
@@ -154,6 +178,7 @@ class Progress:
             self._note(0, is_answer=False)
 
     def note_output(self, choice: int = 0) -> None:
+        self._has_other_output = True
         if choice or not self._is_answering:
             self._note(choice, is_answer=True)
 

@@ -230,7 +230,6 @@ class Attempts:
         progress = exchange.session.inspector.progress
         exchange.hold.check(progress)
         is_retry = outlook.kind is AttemptKind.RETRY
-        is_unseen = exchange.reader is None or exchange.hold.is_holding
         policy = self._tally.policy
         if (
             outlook.kind is AttemptKind.RESUME
@@ -246,7 +245,7 @@ class Attempts:
         decision = decide(report, policy, circumstances)
         if decision.action is not Action.RETRY:
             return decision
-        if self._is_closed or (is_retry and not (is_unseen and outlook.is_replayable)):
+        if self._is_closed or (is_retry and not (exchange.is_unseen and outlook.is_replayable)):
             return Decision(Action.DO_NOT_RETRY, Reason.NOT_REPLAYABLE)
         if not self._sender.prepare(exchange, outlook.kind):
             return Decision(Action.DO_NOT_RETRY, Reason.PARTIAL_OUTPUT)

@@ -30,6 +30,11 @@ class Exchange:
     def is_over(self) -> bool:
         return self.session.is_over if self.reader is None else self.reader.outlet.is_over
 
+    @property
+    def is_unseen(self) -> bool:
+        """The caller has had nothing of it."""
+        return self.reader is None or self.hold.is_holding
+
     async def connect(self, send: Callable[[], Any], link: Link | None = None) -> Any:
         """What `send` opens. If that fails, the session is over and this returns None."""
         session = self.session

@@ -16,7 +16,7 @@ from .._errors.failure import (
 )
 from .._options import check_count, check_seconds, check_type
 from .._report import Action, Decision, IncompleteReason, Reason, Report
-from .policy import DEFAULT_POLICY, Jitter, Policy, Replay
+from .policy import DEFAULT_POLICY, HoldUntil, Jitter, Policy, Replay
 
 _REFUSED_UNPROCESSED = frozenset((429, 502, 503, 504, 529))
 _OWN_REASONS = frozenset(
@@ -25,6 +25,7 @@ _OWN_REASONS = frozenset(
         *(Category.NOT_FOUND, Category.ENDPOINT),
     )
 )
+_DAMAGE = ("malformed_json", "second_start")
 _DUDS = (IncompleteReason.EMPTY, IncompleteReason.BROKEN_TOOL_CALL)
 _DUD = stream_failure(Category.STREAM, "The answer is of no use.")
 _NO_FAILURE = Decision(Action.DO_NOT_RETRY, Reason.NO_FAILURE)
@@ -105,6 +106,8 @@ def decide(
     # One upstream's refusal says nothing of the next, and a provider's own "retry" is obeyed.
     tries_another = circumstances.can_fail_over and is_refusal(failure)
     may_pass = tries_another or failure.retryable is True
+    # Whoever waits for a whole answer gains nothing from a damaged one.
+    is_damaged = failure.code in _DAMAGE and policy.hold_until is HoldUntil.END
     no = Action.DO_NOT_RETRY
     ask = Action.MANUAL_DECISION
     table = (
@@ -119,7 +122,11 @@ def decide(
         (time_left <= 0, no, Reason.TIME_EXHAUSTED),
         (asked > min(policy.max_retry_after, time_left), no, Reason.RETRY_AFTER_EXCEEDS_BUDGET),
         (backoff >= time_left, no, Reason.TIME_EXHAUSTED),
-        (category == Category.SCHEMA and not tries_another, ask, Reason.MALFORMED_STREAM),
+        (
+            category == Category.SCHEMA and not (tries_another or is_damaged),
+            ask,
+            Reason.MALFORMED_STREAM,
+        ),
         (category == Category.UNKNOWN and not may_pass, ask, Reason.UNKNOWN_FAILURE),
         (circumstances.output_was_seen is None and not is_http, ask, Reason.OUTPUT_UNKNOWN),
         (policy.replay is Replay.UNKNOWN, ask, Reason.REPLAY_UNKNOWN),

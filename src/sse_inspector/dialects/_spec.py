@@ -14,6 +14,7 @@ from .._report import IncompleteReason
 from ._listener import Listener
 from ._meaning import Meaning
 from ._reading import Reader
+from ._recovery import Continuation, Resumption
 from ._writing import Writer
 
 LINGER = 0.5
@@ -87,5 +88,9 @@ class DialectSpec(msgspec.Struct, frozen=True, kw_only=True):
     """False if the dialect's own client notices only a dropped connection."""
     other_clients: Mapping[str, "DialectSpec"] = {}
     """By a word in their user agent: clients that need to be told in another way."""
+
+    # Recovering after output.
+    resumption: Resumption | None = None
+    continuation: Continuation | None = None
 
     writer: Writer | None = None

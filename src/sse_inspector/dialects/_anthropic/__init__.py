@@ -3,6 +3,7 @@
 from ..._report import IncompleteReason
 from .._spec import DialectSpec, Ending, Stop
 from . import reader
+from .continuation import CONTINUATION
 from .writer import WRITER
 
 _ENDINGS: dict[str, Ending] = {
@@ -26,5 +27,6 @@ DIALECT = DialectSpec(
     endings=_ENDINGS,
     # The version tells it from a thread's /messages. The last two are Vertex's.
     endpoint=r"/v\d\w*/messages|:rawPredict|:streamRawPredict",
+    continuation=CONTINUATION,
     writer=WRITER,
 )

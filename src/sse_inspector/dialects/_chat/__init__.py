@@ -9,6 +9,7 @@ from ..._json import Payload, as_text
 from ..._report import IncompleteReason
 from .._spec import DialectSpec, Ending, Stop
 from . import reader
+from .continuation import CONTINUATION
 from .writer import WRITER
 
 _ENDINGS: dict[str, Ending] = {
@@ -60,6 +61,7 @@ _CHAT = DialectSpec(
     endings=_ENDINGS,
     ends_at_done=True,
     endpoint="/completions",
+    continuation=CONTINUATION,
     writer=WRITER,
 )
 _FOR_MISTRAL = replace(_CHAT, error_frame=_mistral_error_frame, raises_on_error_frame=False)

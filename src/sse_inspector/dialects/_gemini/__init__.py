@@ -6,6 +6,7 @@ from ..._json import Payload
 from ..._report import IncompleteReason
 from .._spec import DialectSpec, Ending, Stop
 from . import reader
+from .continuation import CONTINUATION
 from .writer import WRITER
 
 _FILTERS = (
@@ -48,5 +49,6 @@ DIALECT = DialectSpec(
     stream_endpoint=":streamGenerateContent",
     error_body=_error_body,
     error_frame=lambda wording, last: encode_json(_error_body(wording)),
+    continuation=CONTINUATION,
     writer=WRITER,
 )

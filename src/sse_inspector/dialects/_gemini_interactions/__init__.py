@@ -2,6 +2,7 @@
 
 from ..._errors.failure import Category
 from ..._report import IncompleteReason
+from .._recovery import Resumption
 from .._spec import DialectSpec, Ending, Stop
 from . import reader
 from .writer import WRITER, event
@@ -28,5 +29,6 @@ DIALECT = DialectSpec(
     endpoint=r"/v\d\w*(?:/projects/[^/]+/locations/[^/]+)?/interactions",
     error_frame=lambda wording, last: event("error", error=wording.fields()),
     raises_on_error_frame=False,
+    resumption=Resumption(field="event_id", parameter="last_event_id"),
     writer=WRITER,
 )

@@ -4,6 +4,7 @@ from ..._errors.failure import Category
 from ..._errors.wording import Wording
 from ..._json import Payload, as_count
 from ..._report import IncompleteReason
+from .._recovery import Resumption
 from .._spec import DialectSpec, Ending, Stop
 from .._writing import typed_event
 from . import reader
@@ -51,5 +52,6 @@ DIALECT = DialectSpec(
     endings=_ENDINGS,
     endpoint="/responses",
     error_frame=_error_frame,
+    resumption=Resumption(field="sequence_number", parameter="starting_after", is_numbered=True),
     writer=WRITER,
 )
