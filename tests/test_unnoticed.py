@@ -53,7 +53,7 @@ async def respond(request):
         "/download": lambda: stream_of(bytes(range(256)) * 40, "application/octet-stream"),
         "/mcp": lambda: stream_of(sse({**RPC, "result": {}})),
         "/feed": lambda: stream_of(b"id: 1\nretry: 5\ndata: not JSON\n\n: bye\n"),
-        "/logs": lambda: stream_of(b'{"error": "disk"}\nplain\n{"n', "application/x-ndjson"),
+        "/logs": lambda: stream_of(b'{"error": "disk"}\nplain\n{}', "application/x-ndjson"),
         "/unchanged": lambda: Response(status_code=304),
         "/missing": lambda: JSONResponse({"error": "No such file."}, 404),
     }.get(path, lambda: Response("Fine.", headers={"set-cookie": "a=b"}))()

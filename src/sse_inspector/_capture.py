@@ -53,6 +53,8 @@ def _check_is_text(start: bytes) -> None:
     for marks, problem in _NOT_UTF8_TEXT:
         if start.startswith(marks):
             raise UnreadableCapture(problem)
+    if start[:1] == b"\0" and b":message-type" in start[:512]:  # Bedrock's frames.
+        return
     if _opening(start).startswith((b"data:", b"event:", b"id:", b"retry:", b": ")):
         return
     sample = start[:512]

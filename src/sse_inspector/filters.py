@@ -21,7 +21,7 @@ from ._io.readers import AsyncReader
 from ._io.reporting import OnReport, check_callback
 from ._io.source import open_source as open_any_source
 from ._options import check_type
-from ._relay.relay import Relay, on_a_line_of_its_own
+from ._relay.relay import Relay
 from ._report import AttemptKind, Report, StreamFailed
 from ._retry.policy import DEFAULT_POLICY, HoldUntil, Policy
 from ._session import forwarding
@@ -69,7 +69,7 @@ async def relay(
     finally:
         report = await upstream.aclose()
     if report.failure is not None:
-        yield on_a_line_of_its_own(upstream.error_frame(wording_of(report.failure)), last_chunk)
+        yield upstream.error_frame(wording_of(report.failure), last_chunk)
 
 
 def retrying(

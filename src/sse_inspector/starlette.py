@@ -13,15 +13,15 @@ from . import _clock
 from ._errors.failure import Failure
 from ._errors.headers import get_header
 from ._errors.wording import wording_of
+from ._framing.sse import SSE
 from ._io.reporting import OnReport
 from ._options import check_headers, check_seconds
 from ._relay.client import Client, Head
-from ._relay.relay import Relay, on_a_line_of_its_own
+from ._relay.relay import Relay
 from ._report import Report, StreamFailed
 from ._retry.policy import HoldUntil
 from ._session.holdback import HoldBack
 from ._session.options import StreamOptions
-from .dialects._registry import served_at
 
 __all__ = ["RelayResponse"]
 
@@ -43,7 +43,7 @@ class RelayResponse(Response):
     `heartbeat` seconds of silence. The other options are those of `watch`.
     """
 
-    media_type = "text/event-stream"
+    media_type = SSE
 
     def __init__(
         self,
@@ -80,8 +80,7 @@ class RelayResponse(Response):
                 tasks.cancel_scope.cancel()
 
         relay = self._relay
-        relay.expected_dialect = served_at(scope.get("path", ""))
-        relay.user_agent = get_header(scope.get("headers"), "user-agent") or ""
+        relay.expect(scope.get("path", ""), get_header(scope.get("headers"), "user-agent") or "")
         client = Client(send, self._head)
         must_drop = False
         async with anyio.create_task_group() as tasks:
@@ -135,14 +134,16 @@ class RelayResponse(Response):
         if held:
             await client.write(held)
         if failure is not None:
-            frame = relay.error_frame(wording_of(failure))
-            await client.write(on_a_line_of_its_own(frame, client.last_chunk))
+            await client.write(relay.error_frame(wording_of(failure), client.last_chunk))
             if not relay.dialect.raises_on_error_frame:
                 return True
         await client.write(b"", is_last=True)
         return False
 
     def _head(self) -> Head:
+        content_type = self._relay.framing.content_type
+        if content_type != self.media_type and self.headers["content-type"].startswith(SSE):
+            self.headers["content-type"] = content_type
         return self.status_code, self.raw_headers
 
     def _refusal(self, failure: Failure) -> Response:

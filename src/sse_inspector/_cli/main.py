@@ -9,7 +9,7 @@ from importlib import import_module
 
 from .._errors.redaction import printable
 from .._framing.frames import MAX_EVENT_BYTES
-from ..dialects._registry import BUILT_IN
+from ..dialects._registry import BUILT_IN, WRITERS
 
 FAULTS = (
     *("healthy", "cut", "half-event", "reset", "error", "early-error", "stall", "keep-alives"),
@@ -70,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
         help=f"one for each request, in a loop: {', '.join(FAULTS)}, or a status such as 429",
     )
     add("--port", type=int, default=0, help="a free one by default")
-    add("--dialect", choices=BUILT_IN, default="chat")
+    add("--dialect", choices=WRITERS, default="chat")
     add("--text", default="Hello from a scripted stream.", help="the answer, one event a word")
     add("--capture", metavar="FILE", help="play this recorded stream instead")
     add("--delay", type=float, default=0.0, metavar="SECONDS", help="before each event")
@@ -83,7 +83,7 @@ def _parser() -> argparse.ArgumentParser:
     ).add_argument
     add("url", metavar="URL", help="the gateway's endpoint")
     add("--upstream-port", type=int, required=True, metavar="PORT", help="where it forwards to")
-    add("--dialect", choices=BUILT_IN, default="chat")
+    add("--dialect", choices=WRITERS, default="chat")
     add("--model", default="probe-model")
     add("--header", action="append", default=[], metavar="'NAME: VALUE'", help="may be repeated")
     add("--timeout", type=float, default=4.0, metavar="SECONDS", help="for each of three rounds")

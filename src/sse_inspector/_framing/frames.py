@@ -80,7 +80,8 @@ class Frame(msgspec.Struct, gc=False):
 class Framing(Protocol):
     """Splits one stream into frames, however it is chunked. No bytes make it raise."""
 
-    byte_count: int
+    @property
+    def byte_count(self) -> int: ...
 
     @property
     def content_type(self) -> str: ...
@@ -104,6 +105,9 @@ class Framing(Protocol):
     @property
     def stray_tail(self) -> str:
         """The tail as text, if no event could begin that way."""
+
+    def encode(self, event: Event) -> bytes:
+        """One frame that holds the event."""
 
     def sole_event(self, chunk: Chunk) -> Event | None:
         """Shortcut: take a chunk that is exactly one plain event. Any other is left for `split`."""

@@ -40,6 +40,7 @@ class SseFraming:
     __slots__ = ("_head", "_id", "_limit", "_name", "_retry", "_room", "_tail", "byte_count")
 
     content_type = SSE
+    encode = staticmethod(Event.encode)
 
     def __init__(self, limit: int) -> None:
         self.byte_count = 0

@@ -6,15 +6,17 @@ from .frames import Chunk, Event, Frame, to_bytes
 class Unframed:
     """Counts bytes, keeps the first `limit` of them, and gives no frames."""
 
-    __slots__ = ("_kept", "_limit", "byte_count")
+    __slots__ = ("_kept", "_limit", "byte_count", "content_type")
 
-    content_type = ""
     heartbeat = b"\n"
     is_mid_frame = False
     is_mid_line = False
     stray_tail = ""
+    encode = staticmethod(Event.encode)
 
-    def __init__(self, limit: int = 0, byte_count: int = 0) -> None:
+    def __init__(self, limit: int = 0, byte_count: int = 0, content_type: str = "") -> None:
+        """It may take over from another framing, whose count and type it then keeps."""
+        self.content_type = content_type
         self.byte_count = byte_count
         self._limit = limit
         self._kept = bytearray()

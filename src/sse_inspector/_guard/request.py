@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from .._framing.aws import AWS_FRAMES
 from .._framing.choice import FRAMINGS, media_type
 from .._framing.sse import SSE
 from .._inspect.inspector import Body
@@ -74,6 +75,8 @@ class RequestTraits:
         self.names_a_model = fields.model is not None
         self.dialect = None if self.is_read_only else served_at(path)
         """The dialect that generates at this path."""
+        if self.dialect is not None and self.dialect.has_common_paths and not self.names_a_model:
+            self.dialect = None
         self.computes = not self.is_read_only and _COMPUTES.search(path) is not None
         self.asks_for_stream = (
             fields.stream is True
@@ -110,6 +113,11 @@ class RequestTraits:
             return False
         if not self.is_in_memory or _STORED_IN_PATH.search(self._request.url.path):
             return False
+        if (
+            self._request.url.path.endswith("/invoke")
+            and b'"messages"' not in self._request.content
+        ):
+            return False  # Bedrock's embeddings have the same path.
         return _STORED_STATE.search(self._request.content) is None
 
     def body_of(self, response: httpx.Response) -> Body:
@@ -120,7 +128,8 @@ class RequestTraits:
         if kind in FRAMINGS:
             return Body.STREAM
         if response.status_code == 200 and self.dialect is not None:
-            if self.asks_for_stream and kind in _IN_PLACE_OF_A_STREAM:
+            has_no_other_form = self.gets_stream and self.dialect.content_type == AWS_FRAMES
+            if (self.asks_for_stream or has_no_other_form) and kind in _IN_PLACE_OF_A_STREAM:
                 return Body.STREAM
             if kind == "application/json" and not self.gets_stream:
                 return Body.JSON_ANSWER

@@ -147,6 +147,11 @@ class Calls:
         """What comes under this index is a hosted tool's."""
         self._place(choice, index, None)
 
+    def withdraw(self, index: CallIndex) -> None:
+        if followed := self._by_index.get((0, index)):
+            self._store.clear(followed.arguments)
+            followed.is_kept = False
+
     def end(self, index: CallIndex, choice: int) -> None:
         followed = self._by_index.get((choice, index))
         if followed is not None and not followed.has_ended:

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from .._errors.envelopes import MAX_BODY_BYTES
 from .._errors.failure import Category, Failure, stream_failure
 from .._errors.redaction import label
-from .._framing.choice import FRAMINGS
-from .._framing.frames import MAX_EVENT_BYTES, Chunk, Event, Frame, Framing
+from .._framing.choice import FRAMINGS, framing_by_first_byte
+from .._framing.frames import MAX_EVENT_BYTES, Chunk, Event, Frame, Framing, to_bytes
 from .._framing.sse import SseFraming
 from .._framing.unframed import Unframed
 from .._json import DECODE_ERRORS, NOT_JSON, load
@@ -114,7 +114,7 @@ class Inspector:
         if event is not None:
             self.read_event(event)
             return [event]
-        frames = self.framing.split(chunk, True)
+        frames = self.split(chunk, True)
         return self._read_all(frames) if frames else []
 
     def feed_event(self, event: ParsedEvent) -> None:
@@ -199,7 +199,7 @@ class Inspector:
         elif body is not STREAM:
             self.framing = Unframed(_BYTES_TO_KEEP.get(body, 0))
         elif self.head.content_type in FRAMINGS:
-            self.framing = FRAMINGS[self.head.content_type](self._limit)
+            self._use(FRAMINGS[self.head.content_type](self._limit))
 
     def take_over(self, earlier: "Inspector") -> None:
         """Go on with the answer that an earlier attempt left unfinished."""
@@ -215,6 +215,12 @@ class Inspector:
         """The consumer has gone, so what is not yet in a frame never will be."""
         if not self.head.is_error:
             self._stop_reading()
+
+    def split(self, chunk: Chunk, bare: bool) -> Sequence[Frame | Event]:
+        """As `Framing.split`. If no header has named the framing, the first byte does."""
+        if not self.framing.byte_count and self._is_framing_a_guess():
+            self._use(framing_by_first_byte(to_bytes(chunk), self._limit) or self.framing)
+        return self.framing.split(chunk, bare)
 
     def read_frame(self, frame: Frame) -> Role:
         event = frame.event
@@ -249,6 +255,13 @@ class Inspector:
             return self._reject("The answer is larger than 64 MiB.", "answer_too_large")
 
     # While the bytes come
+
+    def _is_framing_a_guess(self) -> bool:
+        return type(self.framing) is SseFraming and self.head.content_type not in FRAMINGS
+
+    def _use(self, framing: Framing) -> None:
+        self.framing = framing
+        self._interpreter.may_be_a_log = type(framing) is not SseFraming
 
     def _read_all(self, frames: Sequence[Frame | Event]) -> list[Event]:
         events = []
@@ -365,7 +378,7 @@ class Inspector:
         return Role.UNREADABLE
 
     def _stop_reading(self) -> None:
-        self.framing = Unframed(byte_count=self.framing.byte_count)
+        self.framing = Unframed(0, self.framing.byte_count, self.framing.content_type)
 
     # When the bytes stop
 

@@ -4,7 +4,7 @@ from enum import Enum, auto
 
 from .._errors.envelopes import carries_error, is_bare_error
 from .._framing.frames import Event
-from .._json import NOT_JSON, Payload, as_text, load
+from .._json import NOT_JSON, Payload, as_object, as_text, load
 from ..dialects._registry import BUILT_IN, detect
 from ..dialects._spec import DialectSpec
 from .progress import Progress
@@ -37,12 +37,14 @@ DONE = Sign.DONE
 class Interpreter:
     """Knows which dialect a stream speaks, and finds out if it was not told."""
 
-    __slots__ = ("_is_given", "dialect", "is_foreign")
+    __slots__ = ("_is_given", "dialect", "is_foreign", "may_be_a_log")
 
     def __init__(self, dialect: DialectSpec | None) -> None:
         self.dialect = dialect
         self.is_foreign = False
         """The stream is of no known dialect, so its data need not be JSON."""
+        self.may_be_a_log = False
+        """Its format is one that logs use too, and those are full of other things' errors."""
         self._is_given = dialect is not None
 
     def interpret(self, event: Event, progress: Progress) -> Sign:
@@ -55,7 +57,7 @@ class Interpreter:
             if name in KEEP_ALIVE_NAMES or not data or data.isspace():
                 return KEEP_ALIVE
         payload = load(data)
-        if name in ERROR_NAMES or carries_error(payload):
+        if name in ERROR_NAMES or (carries_error(payload) and self._is_its_own_error(payload)):
             self._read_error(name, data if payload is NOT_JSON else payload, progress)
             return READ
         if type(payload) is dict:
@@ -90,7 +92,10 @@ class Interpreter:
                 self.dialect = found
                 self.is_foreign = False
                 return READ
-        if not self.is_foreign and is_bare_error(payload, out_of_place=dialect is not None):
+            if dialect is not None and dialect.has_common_names:
+                self.dialect = None
+        is_log = self.is_foreign or (self.may_be_a_log and dialect is None)
+        if not is_log and is_bare_error(payload, out_of_place=dialect is not None):
             progress.fail(payload)
             return READ
         return self._unknown()
@@ -102,6 +107,15 @@ class Interpreter:
             if dialect := self.dialect or detect(name, envelope):
                 dialect.reader.read_payload(name, envelope, progress)
             self.is_foreign |= dialect is None and "jsonrpc" in envelope
+
+    def _is_its_own_error(self, envelope: object) -> bool:
+        """Whether an error in an event is the stream's failure, and not just its content."""
+        payload = as_object(envelope)
+        if self.dialect is None and self.may_be_a_log:
+            return not self.is_foreign and next(iter(payload), None) == "error"
+        if self.dialect is not None and self.dialect.carries_application_data:
+            return payload.get("type") in (None, "error")
+        return True
 
     def _must_be_json(self, event: Event) -> bool:
         if self.dialect is not None:

@@ -221,6 +221,9 @@ class Progress:
         if self._calls is not None:
             self._calls.end(index, choice)
 
+    def withdraw_call(self, index: CallIndex) -> None:
+        self._calls_of(0).withdraw(index)
+
     def add_whole_call(
         self, id: str | None, name: str | None, arguments: object, choice: int = 0
     ) -> None:

@@ -5,6 +5,10 @@ from functools import partial
 
 from .. import _clock
 from .._errors.wording import Wording
+from .._framing.aws import AWS_FRAMES
+from .._framing.choice import FRAMINGS
+from .._framing.frames import Framing
+from .._framing.unframed import Unframed
 from .._guard.trail import trail_of
 from .._inspect.inspector import Inspector
 from .._io.exchange import Exchange
@@ -16,7 +20,7 @@ from .._report import Reason, Report, StreamFailed
 from .._session import forwarding
 from .._session.options import StreamOptions, start_timers
 from .._session.session import Session
-from ..dialects._registry import GENERIC
+from ..dialects._registry import GENERIC, native_to, served_at
 from ..dialects._spec import DialectSpec
 
 _RETRY_WAS_REFUSED = (Reason.REPLAY_UNSAFE, Reason.OUTSIDE_REPLAY_STATUS)
@@ -31,21 +35,38 @@ class Relay:
         self.session = Session(Inspector(**inspect_options), timers, _clock.now, forwarding.RELAY)
         self.exchange = Exchange(self.session, AsyncReader)
         self.source: Source | None = None if is_unopened(upstream) else source_of(upstream)
-        self.expected_dialect: DialectSpec | None = None
-        """What the client speaks, for as long as upstream has not shown it."""
-        self.user_agent = ""
         self.stops_sdk_retries = False
         """A guard has done the retrying, or forbids it, so the client must not do it again."""
         self._upstream = upstream
         self._on_report = on_report
         self._is_reported = False
+        self._expected = GENERIC
+        self._user_agent = ""
+
+    def expect(self, path: str, user_agent: str) -> None:
+        """Guess from the client's request what it speaks, until upstream has shown that."""
+        self._user_agent = user_agent
+        dialect = served_at(path)
+        if dialect is not None and (not dialect.has_common_paths or dialect.name in user_agent):
+            self._expected = dialect
+
+    @property
+    def framing(self) -> Framing:
+        inspector = self.session.inspector
+        framing = inspector.framing
+        is_known = framing.byte_count or inspector.head.content_type in FRAMINGS
+        if is_known and framing.content_type in FRAMINGS:
+            return framing if type(framing) is not Unframed else FRAMINGS[framing.content_type](1)
+        return FRAMINGS[(inspector.dialect or self._expected).content_type](1)
 
     @property
     def dialect(self) -> DialectSpec:
         """In which to tell the client of a failure."""
-        dialect = self.session.inspector.dialect or self.expected_dialect or GENERIC
+        dialect = native_to(
+            self.framing.content_type, self.session.inspector.dialect or self._expected
+        )
         others = dialect.other_clients
-        return next((others[word] for word in others if word in self.user_agent), dialect)
+        return next((others[word] for word in others if word in self._user_agent), dialect)
 
     async def open(self) -> Source | None:
         """None if that failed, and then the report says why."""
@@ -58,7 +79,7 @@ class Relay:
         return self.exchange.start_reading(source)
 
     def heartbeat(self) -> bytes | None:
-        return self.session.inspector.framing.heartbeat
+        return self.framing.heartbeat
 
     async def frames(self) -> AsyncGenerator[bytes, None]:
         """Whole frames, up to the end or the fault: one by one while they are being held."""
@@ -72,10 +93,14 @@ class Relay:
             elif chunk := b"".join(frames):
                 yield chunk
 
-    def error_frame(self, wording: Wording, dialect: DialectSpec | None = None) -> bytes:
+    def error_frame(self, wording: Wording, last_sent: bytes) -> bytes:
         last = self.session.last_event
-        payload = {} if last is None else as_object(load(last.data))
-        return (dialect or self.dialect).error_frame(wording, payload)
+        frame = self.dialect.error_frame(
+            wording, {} if last is None else as_object(load(last.data))
+        )
+        # Upstream may have stopped in a comment, or before the end of its last line.
+        is_mid_line = self.framing.content_type != AWS_FRAMES and last_sent[-1:] not in b"\r\n"
+        return b"\n" + frame if is_mid_line else frame
 
     async def aclose(self) -> Report:
         """Close upstream, and report on it once."""
@@ -98,9 +123,3 @@ class Relay:
         return attempt is not None and (
             attempt.number > 1 or attempt.decision.reason in _RETRY_WAS_REFUSED
         )
-
-
-def on_a_line_of_its_own(frame: bytes, last_sent: bytes) -> bytes:
-    """Upstream may have stopped in the middle of a comment."""
-    is_in_a_comment = last_sent.rpartition(b"\n")[2].rpartition(b"\r")[2].startswith(b":")
-    return b"\n" + frame if is_in_a_comment else frame

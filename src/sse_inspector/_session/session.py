@@ -103,7 +103,7 @@ class Session:
         inspector = self.inspector
         event = inspector.framing.sole_event(chunk) if self.splice is None else None
         if event is None:
-            frames = inspector.framing.split(chunk, self._form is not _FRAMES)
+            frames = inspector.split(chunk, self._form is not _FRAMES)
             if frames or inspector.head.is_error:
                 return self._forward_all(frames, self.clock())
             self.timers.note_nothing(self.clock())

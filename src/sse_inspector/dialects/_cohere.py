@@ -152,7 +152,7 @@ def _whole(draft: Draft) -> Payload:
     return {"id": "1", "message": message, **_end(draft)}
 
 
-def _error(wording: Wording) -> bytes:
+def _error(wording: Wording, last: Payload) -> bytes:
     """Cohere's SDK skips an `error` event. It hands this one on, without raising."""
     delta = {"finish_reason": "ERROR", "error": wording.message}
     return typed_event("message-end", delta=delta, error=wording.fields())
@@ -183,7 +183,7 @@ DIALECT = DialectSpec(
     read_whole=_read_whole,
     endings=_ENDINGS,
     endpoint="/v2/chat",
-    error_frame=lambda wording, last: _error(wording),
+    error_frame=_error,
     raises_on_error_frame=False,
     writer=Writer(
         stream=_stream, whole=_whole, error=_error, path="/v2/chat", request=messages_request

@@ -70,6 +70,9 @@ class Listener(Protocol):
     def end_call(self, index: CallIndex, choice: int = 0) -> None:
         """The block with this index has ended. If it is a call, no more of it will come."""
 
+    def withdraw_call(self, index: CallIndex) -> None:
+        """The call is no longer for the application to run."""
+
     def add_whole_call(
         self, id: str | None, name: str | None, arguments: object, choice: int = 0
     ) -> None: ...

@@ -4,7 +4,19 @@ import re
 from functools import lru_cache
 
 from .._json import Payload
-from . import _anthropic, _chat, _cohere, _gemini, _gemini_interactions, _responses
+from . import (
+    _ag_ui,
+    _ai_sdk,
+    _anthropic,
+    _bedrock_converse,
+    _chat,
+    _cohere,
+    _gemini,
+    _gemini_interactions,
+    _ollama,
+    _openai_media,
+    _responses,
+)
 from ._listener import Listener
 from ._meaning import tell
 from ._reading import Reader
@@ -20,8 +32,15 @@ BUILT_IN: dict[str, DialectSpec] = {
         _gemini.DIALECT,
         _gemini_interactions.DIALECT,
         _cohere.DIALECT,
+        _bedrock_converse.DIALECT,
+        _ollama.DIALECT,
+        _openai_media.DIALECT,
+        _ai_sdk.DIALECT,
+        _ag_ui.DIALECT,
     )
 }
+
+WRITERS = {name: spec.writer for name, spec in BUILT_IN.items() if spec.writer is not None}
 
 # For errors in no known dialect.
 GENERIC = DialectSpec(name="", reader=Reader(Payload, lambda name, payload, listener: False))
@@ -65,6 +84,12 @@ def served_at(path: str) -> DialectSpec | None:
         if spec.endpoint and re.search(rf"(?:{spec.endpoint})/?$", path):
             return spec
     return None
+
+
+def native_to(content_type: str, dialect: DialectSpec) -> DialectSpec:
+    """Whose errors a stream has. Inside Bedrock's frames they are Bedrock's, whatever the model."""
+    candidates = (dialect, GENERIC, *BUILT_IN.values())
+    return next((spec for spec in candidates if spec.content_type == content_type), dialect)
 
 
 def always_streams(spec: DialectSpec | None, path: str) -> bool:

@@ -65,6 +65,10 @@ class DialectSpec(msgspec.Struct, frozen=True, kw_only=True):
     """A shortcut that decodes less, for the commonest events. It must agree with `reader`."""
     claims: Callable[[str, Payload], bool] = lambda name, payload: False
     """Whether an event shows a stream to be of this dialect."""
+    has_common_names: bool = False
+    """Any application might name an event as its first is named, so the next must fit too."""
+    carries_application_data: bool = False
+    """Its events hold whatever an application likes, so an `error` field inside one is no error."""
     read_whole: Callable[[Payload, Listener], bool] = lambda payload, listener: False
     """Reads an answer that was not streamed. False if it is not of this dialect."""
     ends_at_done: bool = False
@@ -79,6 +83,8 @@ class DialectSpec(msgspec.Struct, frozen=True, kw_only=True):
     """A pattern for the end of the paths that generate."""
     stream_endpoint: str | None = None
     """A pattern for those among them that stream without `"stream": true`."""
+    has_common_paths: bool = False
+    """Any application might have such a path, so the path alone proves nothing."""
 
     # Telling a client of a failure.
     error_body: Callable[[Wording], Payload] = error_body

@@ -36,6 +36,8 @@ class Draft(msgspec.Struct, frozen=True):
     input_tokens: int = 5
     output_tokens: int = 7
     token_limit: bool = False
+    extras: tuple[tuple[int, bytes], ...] = ()
+    """Frames of the author's own, each with the number of parts that come before it."""
 
     @property
     def calls(self) -> list[Part]:
@@ -60,8 +62,8 @@ class Writer(msgspec.Struct, frozen=True, kw_only=True):
     stream: Callable[[Draft], Iterable[bytes]]
     whole: Callable[[Draft], Payload]
     """The same answer, for a request that asks for no stream."""
-    error: Callable[[Wording], bytes]
-    """An error event, as the provider itself sends it."""
+    error: Callable[[Wording, Payload], bytes]
+    """An error event, as the provider itself sends it. It also gets the event before it."""
     path: str
     """Where to ask for a stream. `{model}` stands for the model's name."""
     request: Callable[[str, str], Payload]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import accumulate
 from typing import Any
 
 from .._framing.framer import EventTooLarge, Framer
@@ -93,11 +92,6 @@ def every_cut(script: Script, *, by: str = "byte") -> Iterator[Script]:
     """
     if by not in ("byte", "event"):
         raise ValueError(f"by must be 'byte' or 'event', not {by!r}")
-    end = script._offset("before_end")
-    if by == "byte":
-        last_event = script._frames(script._wire[end:])[0]
-        data_line = last_event[last_event.rfind(b"data:") :].splitlines()[0]
-        cuts: Any = range(end + last_event.rfind(data_line) + len(data_line))
-    else:
-        cuts = accumulate(map(len, script._frames(script._wire[:end])), initial=0)
+    healthy = script._healthy
+    cuts = range(healthy.size_when_whole()) if by == "byte" else healthy.frame_starts_until_whole()
     return (script.cut(byte=cut) for cut in cuts)

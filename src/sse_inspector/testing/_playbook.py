@@ -5,8 +5,12 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import unquote
 
 from .._errors.redaction import label
+from .._framing.sse import SSE
+from .._json import as_object, load
+from ..dialects._registry import always_streams, served_at
 from ._script import Script
 
 
@@ -71,9 +75,28 @@ class Playbook:
                 if not self._scripts:
                     what = label(f"{request.method} {request.target}")
                     raise UnscriptedRequest(f"request {len(self.requests)} has no script: {what}")
-                first = self._scripts[0]
-                return first(request) if callable(first) else self._scripts.pop(0)  # type: ignore[return-value]
+                return self._next_script(request)
             except Exception as problem:
                 self._problems.append(problem)
                 request.finished = True
                 raise
+
+    def _next_script(self, request: RecordedRequest) -> Script:
+        first = self._scripts[0]
+        if isinstance(first, Script):
+            del self._scripts[0]
+        script = first if isinstance(first, Script) else first(request)
+        return script._unstreamed() if _asks_for_no_stream(request) else script
+
+
+def _asks_for_no_stream(request: RecordedRequest) -> bool:
+    """A test's bare request, with no prompt in it, gets the stream."""
+    path = unquote(request.target.partition("?")[0])
+    dialect = served_at(path)
+    body = as_object(load(request.body))
+    if body.get("stream") is not None:
+        return body["stream"] is False
+    if dialect is None or always_streams(dialect, path) or "alt=sse" in request.target:
+        return False
+    has_prompt = not body.keys().isdisjoint(("messages", "input", "contents", "prompt"))
+    return has_prompt and SSE not in request.headers.get("accept", "")

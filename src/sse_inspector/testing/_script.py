@@ -3,34 +3,37 @@
 import json
 import os
 import re
-import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from copy import copy
 from io import BytesIO
-from itertools import chain, repeat
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from msgspec.structs import replace
 
 from .._capture import UnreadableCapture, read_capture
 from .._errors.wording import Wording
-from .._framing.choice import FRAMINGS
-from .._framing.frames import MAX_EVENT_BYTES, Frame, to_bytes
+from .._framing.aws import AWS_FRAMES
+from .._framing.frames import MAX_EVENT_BYTES, Event, to_bytes
+from .._framing.sse import SSE
 from .._inspect.inspector import Inspector
+from .._json import dump
 from .._options import check_count, check_header_text, check_seconds, check_type
-from .._report import Outcome
-from ..dialects._registry import BUILT_IN
+from ..dialects._registry import BUILT_IN, WRITERS, native_to
 from ..dialects._writing import DONE, Draft, Part, PartKind
+from ._body import HealthyBody, Position, written
+from ._steps import (
+    LONGEST_WAIT,
+    RESET,
+    Delivery,
+    Fault,
+    Repeat,
+    Step,
+    delivered,
+    with_crlf,
+    with_faults,
+)
 
-LONGEST_WAIT = 60.0  # Even an endless fault ends, with a reset, so that no test hangs for ever.
-RESET = None
-
-Step = bytes | float | None  # Bytes to send, seconds to wait, or RESET.
-Position = int | str
-
-_PLACES = ("start", "before_output", "after_output", "before_end", "after_end")
-WRITERS = {name: spec.writer for name, spec in BUILT_IN.items() if spec.writer is not None}
 # The status, then the names that Anthropic and OpenAI give it.
 _ERRORS = {
     "overloaded": (503, "overloaded_error", "server_is_overloaded"),
@@ -40,12 +43,11 @@ _ERRORS = {
     "authentication": (401, "authentication_error", "invalid_api_key"),
     "validation": (400, "invalid_request_error", "invalid_request_error"),
 }
-
-
-class _Fault(NamedTuple):
-    offset: int  # Into the healthy body.
-    steps: tuple[tuple[tuple[Step, ...], int], ...]  # Runs of steps, each with its repeat count.
-    goes_on: bool
+# These describe how a capture's body once travelled, which is not how it is played.
+_NOT_REPLAYED = frozenset(
+    ("connection", "content-encoding", "content-length", "keep-alive", "transfer-encoding")
+)
+_BLOCK_SIZE = 65536
 
 
 class Script:
@@ -64,28 +66,35 @@ class Script:
             raise ValueError(f"dialect must be one of {', '.join(WRITERS)}, not {dialect!r}")
         self.dialect = dialect
         self.status_code = 200
-        self.headers = {"content-type": "text/event-stream"}
+        self.headers = {"content-type": BUILT_IN[dialect].content_type}
         self._draft: Draft | None = Draft()
-        self._wire = b"".join(WRITERS[dialect].stream(Draft()))
-        self._faults: tuple[_Fault, ...] = ()
-        self._slice = 0
-        self._delay = 0.0
-        self._crlf = self._gzip = False
+        self._healthy = written(Draft(), BUILT_IN[dialect])
+        self._faults: tuple[Fault, ...] = ()
+        self._delivery = Delivery()
 
     @classmethod
     def load(cls, capture: bytes | str | os.PathLike[str]) -> Self:
-        """A recorded response, from bytes or a file. Of `curl -i` headers it keeps the status."""
+        """A recorded response, from bytes or a file, with its status and headers if it has any."""
         saved = capture if isinstance(capture, bytes) else Path(capture).read_bytes()
         try:
-            status, _, chunks = read_capture(BytesIO(saved))
+            status, fields, chunks = read_capture(BytesIO(saved))
+            wire = b"".join(chunks)
         except UnreadableCapture as problem:
             raise ValueError(f"the capture {problem}") from None
-        wire = b"".join(chunks)
+        headers = _to_replay(fields)
         if status != 200:
-            return cls.status(status, wire)
-        inspector = Inspector()
+            script = cls.status(status, wire)
+            return script._with(headers={**script.headers, **headers})
+        inspector = Inspector(headers=headers)
         inspector.feed(wire)
-        return cls(inspector.report.dialect or "chat")._with(_draft=None, _wire=wire)
+        inspector.flush()
+        content_type = inspector.framing.content_type
+        return cls()._with(
+            dialect=inspector.report.dialect or "chat",
+            headers={"content-type": content_type, **headers},
+            _draft=None,
+            _healthy=HealthyBody(wire, content_type),
+        )
 
     @classmethod
     def status(cls, status: int, body: object = None, *, retry_after: float | None = None) -> Self:
@@ -96,17 +105,21 @@ class Script:
             body = {"error": {"message": f"Scripted status {status}."}} if status >= 400 else b""
         if isinstance(body, str | bytes):
             wire = to_bytes(body)
-            kind = "text/html" if wire.startswith(b"<") else "text/plain"
+            headers = {"content-type": "text/html" if wire.startswith(b"<") else "text/plain"}
         else:
-            wire, kind = json.dumps(body).encode(), "application/json"
-        delay = {} if retry_after is None else {"retry-after": f"{retry_after:g}"}
-        headers = {"content-type": kind, **delay}
-        return cls()._with(_draft=None, _wire=wire, status_code=status, headers=headers)
+            wire = json.dumps(body).encode()
+            headers = {"content-type": "application/json"}
+        if retry_after is not None:
+            headers["retry-after"] = f"{retry_after:g}"
+        healthy = HealthyBody(wire)
+        return cls()._with(status_code=status, headers=headers, _draft=None, _healthy=healthy)
 
     @classmethod
     def html(cls) -> Self:
         """A web page under 200, as a misrouted proxy sends."""
         return cls.status(200, "<!doctype html>\n<title>Sign in</title>\n\n<p>Sign in.</p>\n")
+
+    # The answer
 
     def text(self, *pieces: str) -> Self:
         """Answer text, one event for each piece."""
@@ -119,9 +132,19 @@ class Script:
         """A function call, with its arguments in two events where the dialect can split them."""
         check_type("arguments", arguments, Mapping)
         text = json.dumps(dict(arguments), ensure_ascii=False)
-        return self._add(
-            Part(PartKind.CALL, (text[: len(text) // 2], text[len(text) // 2 :]), name)
-        )
+        middle = len(text) // 2
+        return self._add(Part(PartKind.CALL, (text[:middle], text[middle:]), name))
+
+    def event(self, name: str | None, data: object, *, at: Position | None = None) -> Self:
+        """Any event: after the output so far, or at `at`. `data` is text, or is sent as JSON."""
+        check_type("name", name, str, optional=True)
+        event = Event(name or "message", data if isinstance(data, str) else dump(data))
+        wire = self._frame(event)
+        if at is not None or self._draft is None or self._faults:
+            at = "before_end" if at is None else at
+            return self._fault(at, wire, goes_on=True, is_stream_only=True)
+        extra = (len(self._draft.parts), wire)
+        return self._redraft(extras=(*self._draft.extras, extra))
 
     def usage(self, input_tokens: int, output_tokens: int) -> Self:
         check_count("input_tokens", input_tokens, 0)
@@ -132,13 +155,15 @@ class Script:
         """End properly, but at the token limit."""
         return self._redraft(token_limit=True)
 
+    # Faults
+
     def cut(self, *, at: Position = "after_output", byte: int | None = None) -> Self:
         """End cleanly at `at`, or after `byte` bytes of the healthy body."""
         return self._fault(at, byte=byte)
 
     def reset(self, *, at: Position = "after_output", byte: int | None = None) -> Self:
         """Drop the connection at `at`, or after `byte` bytes."""
-        return self._fault(at, ((RESET,), 1), byte=byte)
+        return self._fault(at, RESET, byte=byte)
 
     def error(
         self,
@@ -151,52 +176,61 @@ class Script:
         """Send the dialect's error event and end; with `done`, after a misleading `[DONE]`."""
         if kind not in _ERRORS:
             raise ValueError(f"kind must be one of {', '.join(_ERRORS)}, not {kind!r}")
-        return self._fault(
-            at,
-            ((WRITERS[self.dialect].error(Wording(*_ERRORS[kind], message)),), 1),
-            ((DONE,), done),
-        )
+        wording = Wording(*_ERRORS[kind], message)
+        dialect = native_to(self._healthy.content_type, BUILT_IN[self.dialect])
+        write = dialect.error_frame if dialect.writer is None else dialect.writer.error
+        frame = write(wording, self._healthy.last_payload_before(self._healthy.offset_of(at)))
+        has_done = done and self._healthy.content_type == SSE
+        return self._fault(at, frame, Repeat((DONE,), has_done), error=wording)
 
     def stall(self, *, at: Position = "after_output", seconds: float | None = None) -> Self:
         """Go silent until the client leaves; or, with `seconds`, for that long and then go on."""
         check_seconds("seconds", seconds, optional=True)
         if seconds is None:
-            return self._fault(at, ((LONGEST_WAIT, RESET), 1))
-        return self._fault(at, ((float(seconds),), 1), goes_on=True)
+            return self._fault(at, LONGEST_WAIT, RESET)
+        return self._fault(at, float(seconds), goes_on=True)
 
     def keep_alives(self, *, at: Position = "after_output", every: float = 0.02) -> Self:
-        """Send nothing but comments until the client leaves."""
+        """Send nothing but comments, or what the wire has for them, until the client leaves."""
         check_seconds("every", every)
-        beats = (b": keep-alive\n\n", float(every)), int(LONGEST_WAIT / every) + 1
-        return self._fault(at, beats, ((RESET,), 1))
+        is_sse = self._healthy.content_type == SSE
+        beat = b": keep-alive\n\n" if is_sse else self._healthy.framing().heartbeat
+        return self._fault(at, Repeat((beat, float(every)), int(LONGEST_WAIT / every) + 1), RESET)
 
     def malformed(self, *, at: Position = "after_output") -> Self:
         """Put in an event whose JSON is broken, and go on."""
-        return self._fault(at, ((b'data: {"broken": [\n\n',), 1), goes_on=True)
+        return self._fault(at, self._frame(Event(data='{"broken": [')), goes_on=True)
 
     def oversized(self, *, at: Position = "after_output", size: int = MAX_EVENT_BYTES) -> Self:
         """Put in an event of just over `size` bytes, and go on."""
         check_count("size", size)
-        blocks, rest = divmod(size, 65536)
-        opening, closing = b'data: {"padding": "', b"x" * rest + b'"}\n\n'
-        runs = ((opening,), 1), ((b"x" * 65536,), blocks), ((closing,), 1)
-        return self._fault(at, *runs, goes_on=True)
+        if self._healthy.content_type == AWS_FRAMES:  # Its checksum needs all the bytes at once.
+            return self.event(None, {"padding": "x" * size}, at=at)
+        frame = self._frame(Event(data='{"padding": "x"}'))
+        opening, _, closing = frame.partition(b"x")
+        blocks, rest = divmod(size, _BLOCK_SIZE)
+        padding = Repeat((b"x" * _BLOCK_SIZE,), blocks)
+        return self._fault(at, opening, padding, b"x" * rest + closing, goes_on=True)
+
+    # How it is sent
 
     def sliced(self, size: int) -> Self:
         """Send each event in chunks of `size` bytes."""
         check_count("size", size)
-        return self._with(_slice=size)
+        return self._deliver(slice_size=size)
 
     def delayed(self, seconds: float) -> Self:
         """Wait before each chunk."""
         check_seconds("seconds", seconds, zero=True)
-        return self._with(_delay=float(seconds))
+        return self._deliver(delay=float(seconds))
 
     def crlf(self) -> Self:
-        return self._with(_crlf=True)
+        if self._healthy.content_type == AWS_FRAMES:
+            raise ValueError("crlf is impossible: Bedrock's frames are binary, and have no lines")
+        return self._deliver(crlf=True)
 
     def gzip(self) -> Self:
-        return self._with(_gzip=True).header("content-encoding", "gzip")
+        return self._deliver(gzip=True).header("content-encoding", "gzip")
 
     def header(self, name: str, value: str) -> Self:
         check_header_text("name", name)
@@ -208,97 +242,85 @@ class Script:
         """All the bytes that it sends, before compression."""
         return b"".join(step for step in self._plain_steps() if isinstance(step, bytes))
 
+    # For the servers
+
     def _steps(self) -> Iterator[Step]:
         """What to do, in order. Lazy, so that an endless or huge response takes no memory."""
-        packer = zlib.compressobj(wbits=31)
-        for step in self._plain_steps():
-            if not isinstance(step, bytes):
-                yield step
-                continue
-            data = packer.compress(step) + packer.flush(zlib.Z_SYNC_FLUSH) if self._gzip else step
-            size = self._slice or len(data)
-            for start in range(0, len(data), size):
-                if self._delay:
-                    yield self._delay
-                yield data[start : start + size]
-        if self._gzip:
-            yield packer.flush()
+        return delivered(self._plain_steps(), self._delivery)
+
+    def _unstreamed(self) -> Self:
+        """The same answer as JSON. An error becomes a status; any other fault comes half way."""
+        if self._draft is None:
+            return self
+        answer = WRITERS[self.dialect].whole(self._draft)
+        error = next((fault.error for fault in self._faults if fault.error), None)
+        if error is not None:
+            script = self.status(error.status, BUILT_IN[self.dialect].error_body(error))
+        else:
+            script = self.status(200, answer)
+            middle = len(script.body) // 2
+            faults = (
+                replace(fault, offset=middle if fault.offset else 0)
+                for fault in self._faults
+                if not fault.is_stream_only
+            )
+            script = script._with(_faults=tuple(faults))
+        headers = {**self.headers, **script.headers}
+        return script._with(dialect=self.dialect, headers=headers, _delivery=self._delivery)
 
     def _plain_steps(self) -> Iterator[Step]:
-        runs: list[Iterable[Step]] = []
-        sent = 0
-        for fault in (*self._faults, _Fault(len(self._wire), (), False)):
-            runs.append(self._frames(self._wire[sent : fault.offset]))
-            runs += (chain.from_iterable(repeat(*run)) for run in fault.steps)
-            sent = fault.offset
-            if not fault.goes_on:
-                break
-        for step in chain.from_iterable(runs):
-            yield (
-                re.sub(rb"\r?\n", b"\r\n", step) if self._crlf and isinstance(step, bytes) else step
-            )
+        steps = with_faults((frame.wire for frame in self._healthy.frames), self._faults)
+        return with_crlf(steps) if self._delivery.crlf else steps
 
-    def _frames(self, wire: bytes) -> list[bytes]:
-        """Part of the body, frame by frame."""
-        framing = FRAMINGS[BUILT_IN[self.dialect].content_type](len(wire) + 1)
-        frames = [frame.wire for frame in framing.split(wire) if isinstance(frame, Frame)]
-        return [*frames, framing.tail] if framing.tail else frames
+    def _frame(self, event: Event) -> bytes:
+        return self._healthy.framing().encode(event)
 
-    def _with(self, **changes: Any) -> Self:
+    def _with(self, **changes: object) -> Self:
         script = copy(self)
         vars(script).update(changes)
         return script
 
+    def _deliver(self, **changes: object) -> Self:
+        return self._with(_delivery=replace(self._delivery, **changes))
+
     def _add(self, part: Part) -> Self:
         if not part.pieces or not all(isinstance(piece, str) and piece for piece in part.pieces):
-            raise ValueError(
-                f"{part.kind.name.lower()} needs one or more strings, none of them empty"
-            )
+            kind = part.kind.name.lower()
+            raise ValueError(f"{kind} needs one or more strings, none of them empty")
         return self._redraft(parts=(*self._draft.parts, part) if self._draft else ())
 
-    def _redraft(self, **changes: Any) -> Self:
+    def _redraft(self, **changes: object) -> Self:
         if self._draft is None:
             raise ValueError("a capture or a status has a fixed body: only faults can be added")
         if self._faults:
             raise ValueError("build the whole answer first, then add faults")
         draft = replace(self._draft, **changes)
-        return self._with(_draft=draft, _wire=b"".join(WRITERS[self.dialect].stream(draft)))
+        return self._with(_draft=draft, _healthy=written(draft, BUILT_IN[self.dialect]))
 
     def _fault(
         self,
         at: Position,
-        *steps: tuple[tuple[Step, ...], int],
+        *steps: Step | Repeat,
         byte: int | None = None,
-        goes_on: bool = False,
+        **traits: Any,
     ) -> Self:
         if byte is not None:
-            check_count("byte", byte, 0, len(self._wire))
-        fault = _Fault(self._offset(at) if byte is None else byte, steps, goes_on)
+            check_count("byte", byte, 0, len(self._healthy.wire))
+        offset = self._healthy.offset_of(at) if byte is None else byte
+        fault = Fault(offset, steps, **traits)
         faults = sorted((*self._faults, fault), key=lambda each: each.offset)
         if not all(earlier.goes_on for earlier in faults[:-1]):
             raise ValueError("one of these faults can never happen: another ends the stream first")
         return self._with(_faults=tuple(faults))
 
-    def _offset(self, at: Position) -> int:
-        if isinstance(at, str) and at not in _PLACES:
-            raise ValueError(f"at must be a number or one of {', '.join(_PLACES)}, not {at!r}")
-        places = {"start": 0, "after_end": len(self._wire)}
-        ends, offset, inspector = [0], 0, Inspector()
-        for block in self._frames(self._wire):
-            start, offset = offset, offset + len(block)
-            ends += [offset] * len(inspector.feed(block))
-            report = inspector.report
-            ended = report.finish_reason is not None or report.outcome != Outcome.OPEN
-            if report.has_output or ended:
-                places.setdefault("before_output", start)
-            if report.has_output:
-                places.setdefault("after_output", offset)
-            if ended:
-                places.setdefault("before_end", start)
-        if not isinstance(at, str):
-            check_count("at", at, 0, len(ends) - 1)
-            return ends[at]
-        if at not in places:
-            lacking = "end" if at == "before_end" else "output"
-            raise ValueError(f"at={at!r} is impossible: this script has no {lacking}")
-        return places[at]
+
+def _to_replay(fields: list[tuple[bytes, bytes]]) -> dict[str, str]:
+    """A capture's headers, without those that no server could send again."""
+    headers = {}
+    for raw_name, raw_value in fields:
+        name = raw_name.decode("latin-1").strip().lower()
+        value = raw_value.decode("latin-1").strip()
+        is_valid = re.fullmatch(r"[\w.-]+", name, re.ASCII) and re.fullmatch(r"[ -~]*", value)
+        if is_valid and name not in _NOT_REPLAYED:
+            headers[name] = value
+    return headers

@@ -14,7 +14,8 @@ from anyio.from_thread import start_blocking_portal
 
 from .._options import check_count
 from ._playbook import Chooser, Playbook, RecordedRequest
-from ._script import LONGEST_WAIT, Script
+from ._script import Script
+from ._steps import LONGEST_WAIT
 
 _BEFORE_RESET = 0.02  # A reset can destroy bytes that the client has not read yet.
 

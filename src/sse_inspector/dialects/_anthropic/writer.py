@@ -42,7 +42,7 @@ def _whole(draft: Draft) -> Payload:
     }
 
 
-def _error(wording: Wording) -> bytes:
+def _error(wording: Wording, last: Payload) -> bytes:
     return typed_event("error", error={"type": wording.type, "message": wording.message})
 
 

@@ -38,7 +38,7 @@ def _whole(draft: Draft) -> Payload:
     return {**_HEAD, "object": "chat.completion", "choices": [choice], "usage": _usage(draft)}
 
 
-def _error(wording: Wording) -> bytes:
+def _error(wording: Wording, last: Payload) -> bytes:
     error = {"message": wording.message, "type": wording.code, "code": wording.code}
     return encode_json({"error": error})
 

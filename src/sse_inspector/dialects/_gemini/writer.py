@@ -21,7 +21,7 @@ def _whole(draft: Draft) -> Payload:
     return _last_chunk(draft, [_part(part, part.whole) for part in draft.parts])
 
 
-def _error(wording: Wording) -> bytes:
+def _error(wording: Wording, last: Payload) -> bytes:
     error = {"code": wording.status, "message": wording.message, "status": wording.google_status}
     return encode_json({"error": error})
 

@@ -31,7 +31,7 @@ def _whole(draft: Draft) -> Payload:
     return {**_ended(draft), "steps": steps}
 
 
-def _error(wording: Wording) -> bytes:
+def _error(wording: Wording, last: Payload) -> bytes:
     error = {"message": wording.message, "type": wording.code, "code": wording.code}
     return event("error", error=error)
 

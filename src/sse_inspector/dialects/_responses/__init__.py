@@ -2,13 +2,13 @@
 
 from ..._errors.failure import Category
 from ..._errors.wording import Wording
-from ..._json import Payload, as_count
+from ..._json import Payload
 from ..._report import IncompleteReason
 from .._recovery import Resumption
 from .._spec import DialectSpec, Ending, Stop
 from .._writing import typed_event
 from . import reader
-from .writer import WRITER
+from .writer import WRITER, number_after
 
 _ENDINGS: dict[str, Ending] = {
     # A response's status
@@ -29,8 +29,7 @@ def _error_frame(wording: Wording, last: Payload) -> bytes:
     """Codex reads only `response.failed`. The openai SDK and Vercel's read only `error`."""
     code = "server_is_overloaded" if wording.type == "overloaded_error" else wording.code
     fields = {**wording.fields(), "code": code}
-    previous = as_count(last.get("sequence_number"))
-    number = 0 if previous is None else previous + 1
+    number = number_after(last)
 
     def failed(number: int) -> bytes:
         response = {"object": "response", "status": "failed", "output": [], "error": fields}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..._errors.wording import Wording
-from ..._json import Payload
+from ..._json import Payload, as_count
 from .._writing import MODEL, Draft, Part, PartKind, Writer, input_request, typed_event
 
 _Event = tuple[str, Payload]
@@ -97,9 +97,15 @@ def _whole(draft: Draft) -> Payload:
     }
 
 
-def _error(wording: Wording) -> bytes:
+def _error(wording: Wording, last: Payload) -> bytes:
     flat = {"code": wording.code, "message": wording.message, "param": None}
-    return typed_event("error", sequence_number=0, **flat, error={"type": wording.code, **flat})
+    error = {"type": wording.code, **flat}
+    return typed_event("error", sequence_number=number_after(last), **flat, error=error)
+
+
+def number_after(last: Payload) -> int:
+    previous = as_count(last.get("sequence_number"))
+    return 0 if previous is None else previous + 1
 
 
 WRITER = Writer(
