@@ -84,6 +84,8 @@ def _parser() -> argparse.ArgumentParser:
     add("url", metavar="URL", help="the gateway's endpoint")
     add("--upstream-port", type=int, required=True, metavar="PORT", help="where it forwards to")
     add("--dialect", choices=WRITERS, default="chat")
+    add("--upstream-dialect", choices=WRITERS, help="instead of the one that the gateway asks in")
+    add("--skip", action="append", default=[], metavar="CHECK", help="may be repeated")
     add("--model", default="probe-model")
     add("--header", action="append", default=[], metavar="'NAME: VALUE'", help="may be repeated")
     add("--timeout", type=float, default=4.0, metavar="SECONDS", help="for each of three rounds")
