@@ -25,5 +25,6 @@ def each(cases):
 
 
 FRAMING = load("framing")
+WIRES = load("wires")
 CASES = load("recorded") + load("reported") + load("answers")
 HEALTHY = [case for case in CASES if case["expect"]["category"] is None]

@@ -54,13 +54,14 @@ class Reading:
         session.read_head(self._source.status, self._source.headers)
         if traits.is_feed:
             session.use(forwarding.FEED)
-            session.inspector.expect_any_events()
         # Lines and frames of no known dialect are left alone, unless a model had to send them.
         kind = session.inspector.framing.content_type
         is_unexpected = kind != SSE and (
             traits.dialect is None or traits.dialect.content_type != kind
         )
         session.is_feed = traits.is_feed or is_unexpected
+        if traits.is_feed or (is_unexpected and traits.dialect is None):
+            session.inspector.expect_any_events()
         if not traits.gets_stream:
             start_stream_timers(session.timers, policy, traits)
         exchange.start_reading(self._source, link=link)
