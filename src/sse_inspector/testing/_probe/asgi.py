@@ -1,6 +1,6 @@
 """Calling an ASGI app in this process without buffering it, as `httpx.ASGITransport` does."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, MutableMapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -8,47 +8,56 @@ import anyio
 import httpx
 from anyio.abc import TaskGroup
 
-_LIFESPAN_TIMEOUT = 10.0
+Message = MutableMapping[str, Any]  # A scope has the same type.
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+App = Callable[[Message, Receive, Send], Awaitable[None]]
+
+_STARTUP_TIMEOUT = 10.0
+_SHUTDOWN_TIMEOUT = 1.0
 _CLOSED = (anyio.BrokenResourceError, anyio.ClosedResourceError)
 
 
 @asynccontextmanager
-async def serve_asgi(app: Any) -> AsyncIterator[httpx.AsyncBaseTransport]:
+async def serve_asgi(app: App) -> AsyncIterator[httpx.AsyncBaseTransport]:
     """Run the app's lifespan, if it has one, around a transport that calls it."""
-    state: dict[str, Any] = {}
-    started, stopping, stopped = anyio.Event(), anyio.Event(), anyio.Event()
+    state: dict[str, object] = {}
+    started = anyio.Event()
+    stopping = anyio.Event()
+    stopped = anyio.Event()
 
-    async def receive() -> dict[str, str]:
+    async def receive() -> Message:
         if not started.is_set():
             return {"type": "lifespan.startup"}
         await stopping.wait()
         return {"type": "lifespan.shutdown"}
 
-    async def send(message: dict[str, Any]) -> None:
+    async def send(message: Message) -> None:
         started.set()
 
     async def lifespan() -> None:
+        scope = {"type": "lifespan", "asgi": {"version": "3.0"}, "state": state}
         with suppress(Exception):  # By the ASGI specification, that means "no lifespan".
-            await app(
-                {"type": "lifespan", "asgi": {"version": "3.0"}, "state": state}, receive, send
-            )
+            await app(scope, receive, send)
         started.set()
         stopped.set()
 
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(lifespan)
-        with anyio.move_on_after(_LIFESPAN_TIMEOUT):
+        with anyio.move_on_after(_STARTUP_TIMEOUT):
             await started.wait()
         yield _Transport(app, state, tasks)
         stopping.set()
-        with anyio.move_on_after(1):
+        with anyio.move_on_after(_SHUTDOWN_TIMEOUT):
             await stopped.wait()
         tasks.cancel_scope.cancel()
 
 
 class _Transport(httpx.AsyncBaseTransport):
-    def __init__(self, app: Any, state: dict[str, Any], tasks: TaskGroup) -> None:
-        self._app, self._state, self._tasks = app, state, tasks
+    def __init__(self, app: App, state: dict[str, object], tasks: TaskGroup) -> None:
+        self._app = app
+        self._state = state
+        self._tasks = tasks
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         scope = {
@@ -72,7 +81,7 @@ class _Transport(httpx.AsyncBaseTransport):
             start = await exchange.messages.receive()
         except anyio.EndOfStream:
             start = {"status": 500}  # What a server says for an app that raises before it answers.
-            exchange.complete = True
+            exchange.is_complete = True
         except BaseException:
             await exchange.aclose()
             raise
@@ -81,22 +90,22 @@ class _Transport(httpx.AsyncBaseTransport):
 
 class _Exchange(httpx.AsyncByteStream):
     def __init__(self, body: bytes) -> None:
-        self._unread = [{"type": "http.request", "body": body}]
-        self._sender, self.messages = anyio.create_memory_object_stream[dict[str, Any]](1)
+        self._unread: list[Message] = [{"type": "http.request", "body": body}]
+        self._sender, self.messages = anyio.create_memory_object_stream[Message](1)
         self._gone = anyio.Event()
-        self.complete = False
+        self.is_complete = False
 
-    async def run(self, app: Any, scope: dict[str, Any]) -> None:
+    async def run(self, app: App, scope: Message) -> None:
         with self._sender, suppress(Exception):  # A server would drop the connection.
             await app(scope, self._receive, self._send)
 
-    async def _receive(self) -> dict[str, Any]:
+    async def _receive(self) -> Message:
         if self._unread:
             return self._unread.pop()
         await self._gone.wait()
         return {"type": "http.disconnect"}
 
-    async def _send(self, message: dict[str, Any]) -> None:
+    async def _send(self, message: Message) -> None:
         with suppress(*_CLOSED):
             await self._sender.send(message)
 
@@ -104,13 +113,13 @@ class _Exchange(httpx.AsyncByteStream):
         return self
 
     async def __anext__(self) -> bytes:
-        if self.complete:
+        if self.is_complete:
             raise StopAsyncIteration
         try:
             message = await self.messages.receive()
         except anyio.EndOfStream:
             raise httpx.RemoteProtocolError("The app stopped before its response's end.") from None
-        self.complete = not message.get("more_body")
+        self.is_complete = not message.get("more_body")
         return bytes(message.get("body", b""))
 
     async def aclose(self) -> None:
