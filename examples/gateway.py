@@ -1,18 +1,18 @@
-"""A gateway with retries, failover and a relay that never hides a failure.
+"""A gateway that retries, fails over, renames the model, hides reasoning and bills its users.
 
 UPSTREAMS=http://127.0.0.1:9001,http://127.0.0.1:9002 KEYS=one,two python examples/gateway.py
 """
 
+import json
 import os
 from contextlib import asynccontextmanager
 
 import httpx
 import uvicorn
 from starlette.applications import Starlette
-from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from sse_inspector import Policy, Upstream, guard
+from sse_inspector import Event, Policy, Upstream, guard
 from sse_inspector.starlette import RelayResponse
 
 URLS = os.environ.get("UPSTREAMS", "http://127.0.0.1:9001").split(",")
@@ -32,18 +32,33 @@ async def lifespan(app):
         yield {"client": client}
 
 
+async def rebrand(events):
+    """Give chat chunks our own name for the model, and take the reasoning out."""
+    async for event in events:
+        chunk = {**event.json(), "model": "house-model"}
+        for choice in chunk.get("choices", ()):
+            (choice.get("delta") or {}).pop("reasoning_content", None)
+        yield Event(data=json.dumps(chunk))
+
+
+def bill(report):
+    if usage := report.usage:
+        print(f"{report.outcome}: {usage.input_tokens} in, {usage.output_tokens} out", flush=True)
+
+
 async def generate(request):
     # The client's own key stays here; a real gateway would check it first.
     names = ("content-type", "anthropic-version")
     headers = {name: request.headers[name] for name in names if name in request.headers}
-    is_gemini = request.url.path.endswith(":streamGenerateContent")
-    if not is_gemini and (await request.json()).get("stream") is not True:
-        return JSONResponse({"error": {"message": "This gateway serves streams only."}}, 400)
-    url = request.url.path + ("?alt=sse" if is_gemini else "")
-    upstream = request.state.client.stream(
-        "POST", url, headers=headers, content=await request.body()
+    path = request.url.path
+    url = path + ("?alt=sse" if path.endswith(":streamGenerateContent") else "")
+    body = await request.body()
+    return RelayResponse(
+        request.state.client.stream("POST", url, headers=headers, content=body),
+        transform=rebrand if path == "/v1/chat/completions" else None,
+        forward_headers=["x-ratelimit-*", "anthropic-ratelimit-*"],
+        on_report=bill,
     )
-    return RelayResponse(upstream, dialect="gemini" if is_gemini else None)
 
 
 app = Starlette(routes=[Route("/{path:path}", generate, methods=["POST"])], lifespan=lifespan)

@@ -65,6 +65,17 @@ def test_a_failure_before_output_is_a_real_status(gateway):
     assert httpx.post(url + CHAT, json=STREAM).status_code == 502
 
 
+def test_the_example_rebrands_forwards_limits_and_serves_json(gateway):
+    url, upstream = gateway
+    script = Script().reasoning("Hm.").text("One").header("x-ratelimit-left", "9")
+    upstream.play(script, script)
+    response = httpx.post(url + CHAT, json=STREAM)
+    assert_stream(response, text="One", model="house-model")
+    assert (response.headers["x-ratelimit-left"], "Hm." in response.text) == ("9", False)
+    response = httpx.post(url + CHAT, json={"model": "m", "messages": []})
+    assert response.json()["choices"][0]["message"]["content"] == "One"
+
+
 def test_a_client_that_leaves_before_output_closes_upstream(gateway):
     url, upstream = gateway
     upstream.play(ANSWER.stall(at="before_output"))

@@ -11,7 +11,6 @@ from collections.abc import AsyncGenerator, Callable
 from typing import Unpack
 
 from . import _clock
-from ._errors.wording import wording_of
 from ._framing.frames import Event
 from ._inspect.options import InspectOptions, check_options
 from ._io.attempts import Attempts, Outlook, Tally
@@ -67,9 +66,9 @@ async def relay(
                     last_chunk = chunk
                     yield chunk
     finally:
-        report = await upstream.aclose()
-    if report.failure is not None:
-        yield upstream.error_frame(wording_of(report.failure), last_chunk)
+        await upstream.aclose()
+    if (problem := upstream.problem()) is not None:
+        yield upstream.error_frame(problem.wording, last_chunk)
 
 
 def retrying(

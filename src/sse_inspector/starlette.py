@@ -1,26 +1,29 @@
 """A Starlette and FastAPI response that relays an upstream stream. Needs the extra `starlette`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import aclosing, suppress
-from math import ceil, inf
+from inspect import iscoroutinefunction
+from math import inf
 from typing import Unpack
 
 import anyio
+from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from . import _clock
-from ._errors.failure import Failure
 from ._errors.headers import get_header
-from ._errors.wording import wording_of
 from ._framing.sse import SSE
+from ._io.exchange import log_frames
 from ._io.reporting import OnReport
+from ._json import dump
 from ._options import check_headers, check_seconds
 from ._relay.client import Client, Head
+from ._relay.headers import checked_patterns, forwarded
+from ._relay.problem import Problem, own_problem
 from ._relay.relay import Relay
-from ._report import Report, StreamFailed
-from ._retry.policy import HoldUntil
-from ._session.holdback import HoldBack
+from ._relay.transformed import Transform
+from ._report import Outcome, Report, StreamFailed
 from ._session.options import StreamOptions
 
 __all__ = ["RelayResponse"]
@@ -40,7 +43,9 @@ class RelayResponse(Response):
     error status too, and a client that leaves during retries ends them.
 
     The status is sent when output begins, or with the first heartbeat, which goes out after
-    `heartbeat` seconds of silence. The other options are those of `watch`.
+    `heartbeat` seconds of silence. `transform` is an async generator function from upstream's
+    payload events to the client's. `forward_headers` names those of upstream's headers that the
+    client gets, such as `["x-ratelimit-*"]`. The other options are those of `watch`.
     """
 
     media_type = SSE
@@ -51,15 +56,21 @@ class RelayResponse(Response):
         *,
         headers: Mapping[str, str] | None = None,
         heartbeat: float | None = 15.0,
+        transform: Transform | None = None,
+        forward_headers: Iterable[str] = (),
         on_report: OnReport | None = None,
         **options: Unpack[StreamOptions],
     ) -> None:
         check_seconds("heartbeat", heartbeat, optional=True)
         check_headers(headers)
+        if transform is not None and (not callable(transform) or iscoroutinefunction(transform)):
+            raise TypeError("transform must be an async generator function, which yields events")
         self.status_code = 200
         self.background = None
         self.init_headers({**_UNBUFFERED, **{k.lower(): v for k, v in (headers or {}).items()}})
         self._heartbeat = heartbeat
+        self._transform = transform
+        self._forward_headers = checked_patterns(forward_headers)
         self._relay = Relay(upstream, on_report, options)
 
     @property
@@ -79,17 +90,26 @@ class RelayResponse(Response):
             except OSError:
                 tasks.cancel_scope.cancel()
 
+        async def spare_a_request_for_json() -> None:
+            await anyio.lowlevel.checkpoint()  # By now the request is under way.
+            if relay.source is None and relay.expects_json():
+                timers.limit(None, None, _clock.now())
+
         relay = self._relay
-        relay.expect(scope.get("path", ""), get_header(scope.get("headers"), "user-agent") or "")
+        timers = relay.session.timers
+        user_agent = get_header(scope.get("headers"), "user-agent") or ""
+        relay.expect(scope.get("path", ""), user_agent, self._transform)
         client = Client(send, self._head)
         must_drop = False
         async with anyio.create_task_group() as tasks:
             # The session meets the deadline itself, unless a client that does not read blocks it.
-            if (left := relay.session.timers.deadline - _clock.now()) != inf:
+            if (left := timers.deadline - _clock.now()) != inf:
                 tasks.cancel_scope.deadline = anyio.current_time() + max(left, 0) + _LAST_WORDS
             tasks.start_soon(cancel_when_the_client_leaves)
             if self._heartbeat is not None:
                 tasks.start_soon(keep_alive, self._heartbeat)
+            if timers.first_output != inf:
+                tasks.start_soon(spare_a_request_for_json)
             with suppress(OSError):  # Under ASGI 2.4, that is `send` saying the client has left.
                 try:
                     await self._pass_on(client)
@@ -107,13 +127,12 @@ class RelayResponse(Response):
         source = await relay.open()
         if source is None:
             return
-        relay.start_reading(source)
-        hold = relay.exchange.hold = HoldBack(HoldUntil.OUTPUT)
         count = 0
-        async with aclosing(relay.frames()) as chunks:
+        async with aclosing(relay.chunks(source)) as chunks:
+            hold = relay.exchange.hold
             async for chunk in chunks:
                 if hold.is_holding:
-                    hold.add(chunk, relay.session.inspector.progress)
+                    hold.add(chunk, relay.output.progress)
                     if hold.is_holding and not client.has_status:
                         continue
                     chunk = hold.release()
@@ -125,36 +144,56 @@ class RelayResponse(Response):
     async def _end(self, client: Client, scope: Scope, receive: Receive, send: Send) -> bool:
         """Send the last bytes, or the error. Returns whether the connection must be dropped."""
         relay = self._relay
-        failure = self.report.failure
+        problem = self._problem()
         held = relay.exchange.hold.release()
-        if failure is not None and not client.has_status:
-            client.leave_to_another()
-            await self._refusal(failure)(scope, receive, send)
+        if problem is None:
+            await client.write(held, is_last=True)
             return False
+        if not client.has_status:
+            client.leave_to_another()
+            await self._refusal(problem)(scope, receive, send)
+            return False
+        if relay.expects_json():
+            return True
         if held:
             await client.write(held)
-        if failure is not None:
-            await client.write(relay.error_frame(wording_of(failure), client.last_chunk))
-            if not relay.dialect.raises_on_error_frame:
-                return True
+        await client.write(relay.error_frame(problem.wording, client.last_chunk))
+        if not relay.dialect.raises_on_error_frame:
+            return True
         await client.write(b"", is_last=True)
         return False
 
+    def _problem(self) -> Problem | None:
+        transformed = self._relay.transformed
+        error = None if transformed is None else transformed.pop_error()
+        if isinstance(error, HTTPException):
+            detail: object = error.detail
+            words = detail if isinstance(detail, str) else dump(detail)
+            return own_problem(error.status_code, words, error.headers)
+        if error is None or self.report.outcome in (Outcome.FAILED, Outcome.TRUNCATED):
+            return self._relay.problem()
+        log_frames("The transform raised", error)
+        return own_problem(500, "The gateway failed to pass the answer on.")
+
     def _head(self) -> Head:
-        content_type = self._relay.framing.content_type
+        relay = self._relay
+        content_type = "application/json" if relay.is_json else relay.framing.content_type
         if content_type != self.media_type and self.headers["content-type"].startswith(SSE):
             self.headers["content-type"] = content_type
+        self._add_upstreams_headers(self)
         return self.status_code, self.raw_headers
 
-    def _refusal(self, failure: Failure) -> Response:
-        wording = wording_of(failure)
+    def _refusal(self, problem: Problem) -> Response:
         headers = {name: value for name, value in self.headers.items() if name != "content-type"}
-        if failure.retry_after is not None:
-            headers["retry-after"] = str(ceil(failure.retry_after))
-        if self._relay.stops_sdk_retries:
-            headers["x-should-retry"] = "false"
-        elif failure.retryable is not None:
-            headers["x-should-retry"] = str(failure.retryable).lower()
-        # Upstream's own error status, or else one that says the same.
-        status = failure.status if failure.status and failure.status >= 400 else wording.status
-        return JSONResponse(self._relay.dialect.error_body(wording), status, headers)
+        body = self._relay.dialect.error_body(problem.wording)
+        response = JSONResponse(body, problem.status, {**headers, **problem.headers})
+        self._add_upstreams_headers(response)
+        return response
+
+    def _add_upstreams_headers(self, response: Response) -> None:
+        source = self._relay.source
+        if source is not None and self._forward_headers:
+            own = set(response.headers.keys())
+            for name, value in forwarded(source.headers, self._forward_headers):
+                if name not in own:
+                    response.headers.append(name, value)

@@ -65,7 +65,10 @@ def _encode_event(event: Event) -> bytes:
         ":content-type": "application/json",
         ":message-type": "event",
     }
-    return encode_frame(headers, event.data.encode("utf-8", "backslashreplace"))
+    payload = event.data.encode("utf-8", "backslashreplace")
+    if event.event == "chunk":
+        payload = msgspec.json.encode(_Invoked(payload))
+    return encode_frame(headers, payload)
 
 
 class AwsFraming:

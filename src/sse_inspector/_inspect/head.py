@@ -1,12 +1,16 @@
 """What a response's status and headers add to a verdict."""
 
+import re
+
 from .._errors.envelopes import carries_error
 from .._errors.failure import NOT_A_STREAM, Category, Failure, stream_failure
 from .._errors.headers import pick, request_id_in
 from .._errors.normalize import normalize
+from .._errors.redaction import label
 from .._framing.choice import media_type
-from .._json import load
+from .._json import as_object, as_text, load
 
+_FIELD_PATH = re.compile(r"[\w.\[\]-]+", re.ASCII)
 _KINDS = {"<": "HTML", "{": "JSON", "[": "JSON"}
 
 
@@ -18,6 +22,7 @@ class Head:
         "content_type",
         "includes_provider_message",
         "is_error",
+        "rejected_param",
         "request_id",
         "status",
     )
@@ -32,8 +37,11 @@ class Head:
         self._headers = pick(headers)
         self.content_type = media_type(self._headers.get("content-type", ""))
         self.request_id = request_id_in(self._headers)
+        self.rejected_param: str | None = None
+        """The field of the request that an error's body names, once that has been read."""
 
     def failure_of_status(self, body: bytes) -> Failure:
+        self.rejected_param = _param_in(body)
         return self._normalize(body, min(self.status, 599))
 
     def failure_of_envelope(self, envelope: object) -> Failure:
@@ -60,3 +68,9 @@ class Head:
             headers=self._headers,
             include_provider_message=self.includes_provider_message,
         )
+
+
+def _param_in(body: bytes) -> str | None:
+    envelope = as_object(load(body))
+    param = as_text((as_object(envelope.get("error")) or envelope).get("param"))
+    return label(param) if _FIELD_PATH.fullmatch(param) else None

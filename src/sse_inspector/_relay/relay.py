@@ -16,12 +16,18 @@ from .._io.readers import AsyncReader, Reader
 from .._io.reporting import OnReport, check_callback, notify
 from .._io.source import Source, is_unopened, open_source, source_of
 from .._json import as_object, load
-from .._report import Reason, Report, StreamFailed
+from .._report import Reason, StreamFailed
+from .._retry.policy import HoldUntil
 from .._session import forwarding
+from .._session.holdback import HoldBack
 from .._session.options import StreamOptions, start_timers
+from .._session.raw import Untouched
 from .._session.session import Session
 from ..dialects._registry import GENERIC, native_to, served_at
 from ..dialects._spec import DialectSpec
+from .problem import Problem, upstream_problem
+from .transformed import Transform, Transformed
+from .unstreamed import json_body_of, request_of, request_under_way, surely_gets_no_stream
 
 _RETRY_WAS_REFUSED = (Reason.REPLAY_UNSAFE, Reason.OUTSIDE_REPLAY_STATUS)
 
@@ -35,38 +41,59 @@ class Relay:
         self.session = Session(Inspector(**inspect_options), timers, _clock.now, forwarding.RELAY)
         self.exchange = Exchange(self.session, AsyncReader)
         self.source: Source | None = None if is_unopened(upstream) else source_of(upstream)
-        self.stops_sdk_retries = False
-        """A guard has done the retrying, or forbids it, so the client must not do it again."""
+        self.transformed: Transformed | None = None
+        self.is_json = False
+        """Upstream's answer is no stream, and rightly so."""
         self._upstream = upstream
         self._on_report = on_report
         self._is_reported = False
+        self._stops_sdk_retries = False  # A guard has done the retrying, or forbids it.
         self._expected = GENERIC
         self._user_agent = ""
 
-    def expect(self, path: str, user_agent: str) -> None:
-        """Guess from the client's request what it speaks, until upstream has shown that."""
+    def expect(self, path: str, user_agent: str, transform: Transform | None) -> None:
+        """Guess from the client's request what it speaks, until its stream has shown that."""
         self._user_agent = user_agent
         dialect = served_at(path)
         if dialect is not None and (not dialect.has_common_paths or dialect.name in user_agent):
             self._expected = dialect
+        if transform is not None:
+            self.transformed = Transformed(transform, self.session, self._expected.content_type)
+
+    @property
+    def output(self) -> Inspector:
+        """It has read what the client gets."""
+        return self.session.inspector if self.transformed is None else self.transformed.output
 
     @property
     def framing(self) -> Framing:
-        inspector = self.session.inspector
-        framing = inspector.framing
-        is_known = framing.byte_count or inspector.head.content_type in FRAMINGS
+        output = self.output
+        framing = output.framing
+        is_known = framing.byte_count or output.head.content_type in FRAMINGS
         if is_known and framing.content_type in FRAMINGS:
             return framing if type(framing) is not Unframed else FRAMINGS[framing.content_type](1)
-        return FRAMINGS[(inspector.dialect or self._expected).content_type](1)
+        return FRAMINGS[(output.dialect or self._expected).content_type](1)
 
     @property
     def dialect(self) -> DialectSpec:
         """In which to tell the client of a failure."""
-        dialect = native_to(
-            self.framing.content_type, self.session.inspector.dialect or self._expected
-        )
+        dialect = self.output.dialect or self._expected
+        if dialect is GENERIC:
+            dialect = self.session.inspector.dialect or GENERIC
+        dialect = native_to(self.framing.content_type, dialect)
         others = dialect.other_clients
         return next((others[word] for word in others if word in self._user_agent), dialect)
+
+    def expects_json(self) -> bool:
+        """Whether the client waits for JSON, and so can take no heartbeat or error frame."""
+        if self.source is None:
+            return surely_gets_no_stream(request_under_way(self._upstream))
+        if self.session.inspector.head.content_type in FRAMINGS:
+            return False
+        return self.is_json or surely_gets_no_stream(request_of(self.source))
+
+    def heartbeat(self) -> bytes | None:
+        return None if self.expects_json() else self.framing.heartbeat
 
     async def open(self) -> Source | None:
         """None if that failed, and then the report says why."""
@@ -78,41 +105,60 @@ class Relay:
         self.session.read_head(source.status, source.headers)
         return self.exchange.start_reading(source)
 
-    def heartbeat(self) -> bytes | None:
-        return self.framing.heartbeat
+    def chunks(self, source: Source) -> AsyncGenerator[bytes, None]:
+        """What to send, up to the end or the fault. `exchange.hold` says how long to keep it."""
+        exchange = self.exchange
+        if (body := json_body_of(source)) is not None:
+            self.is_json = True
+            self.transformed = None
+            self.session.timers.limit(None, None, _clock.now())
+            self.session.read_head(source.status, source.headers, body)
+            exchange.hold = HoldBack(HoldUntil.END)
+            return self._read(exchange.start_reading(source, Untouched(self.session, None)))
+        exchange.hold = HoldBack(HoldUntil.OUTPUT)
+        reader = self.start_reading(source)
+        if self.transformed is None or self.session.inspector.head.is_error:
+            return self._read(reader)
+        self.session.use(forwarding.EVENTS)
+        return self.transformed.frames(reader)
 
-    async def frames(self) -> AsyncGenerator[bytes, None]:
-        """Whole frames, up to the end or the fault: one by one while they are being held."""
-        reader = self.exchange.reader
-        hold = self.exchange.hold
-        while reader is not None and not self.session.is_over:
-            frames = await reader.read()
-            if hold.is_holding:
-                for frame in frames:
-                    yield frame
-            elif chunk := b"".join(frames):
-                yield chunk
+    def problem(self) -> Problem | None:
+        """Upstream's failure, once it is closed."""
+        failure = self.session.report.failure
+        if failure is None or (self.transformed is not None and self.transformed.has_own_end):
+            return None
+        param = self.session.inspector.head.rejected_param
+        return upstream_problem(failure, param, self._stops_sdk_retries)
 
     def error_frame(self, wording: Wording, last_sent: bytes) -> bytes:
-        last = self.session.last_event
-        frame = self.dialect.error_frame(
-            wording, {} if last is None else as_object(load(last.data))
-        )
+        last = (self.transformed or self.session).last_event
+        payload = {} if last is None else as_object(load(last.data))
+        frame = self.dialect.error_frame(wording, payload)
         # Upstream may have stopped in a comment, or before the end of its last line.
         is_mid_line = self.framing.content_type != AWS_FRAMES and last_sent[-1:] not in b"\r\n"
         return b"\n" + frame if is_mid_line else frame
 
-    async def aclose(self) -> Report:
+    async def aclose(self) -> None:
         """Close upstream, and report on it once."""
         await self.exchange.aclose()
         report = self.session.report
         if not self._is_reported:
             self._is_reported = True
             if report.failure is not None:
-                self.stops_sdk_retries = self._was_retried_upstream()
+                self._stops_sdk_retries = self._was_retried_upstream()
             self.exchange.drop_cause()
             await notify(self._on_report, report)
-        return report
+
+    async def _read(self, reader: Reader) -> AsyncGenerator[bytes, None]:
+        """Frame by frame while they are being held, so that the hold ends at the right one."""
+        hold = self.exchange.hold
+        while not reader.outlet.is_over:
+            frames = await reader.read()
+            if hold.is_holding:
+                for frame in frames:
+                    yield frame
+            elif chunk := b"".join(frames):
+                yield chunk
 
     def _was_retried_upstream(self) -> bool:
         cause = self.exchange.cause
