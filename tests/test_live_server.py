@@ -42,7 +42,6 @@ KILLS = {
     "between-words": (PLANTS, 100, " process"),
     "space": (YEAR, 100, "In "),
     "mid-number": (YEAR, 100, "19"),
-    "repeated-digit": (NUMBER, 100, "1"),
     "half-a-blank-line": (CODE, 40, ":\n"),
     "mid-indent": (CODE, 40, "):\n   "),
     "comma": (LONG, 30, "time,"),
@@ -295,9 +294,20 @@ def test_a_second_server_goes_on_from_a_killed_one(victim, survivor, kill, diale
     # judged against what the second server writes after the same text, with no guard in between.
     begun = before.rstrip()
     expected = begun + unguarded_answer(survivor.url, dialect, prompt, limit, begun)
-    if kill == "repeated-digit" and answer != expected:
-        pytest.xfail("a continuation that begins with the text so far is taken for an echo")
     if expected.startswith(before):
         assert answer == expected
     else:  # It chose other whitespace than that which the caller already has.
         assert answer[len(before) :].lstrip() == expected[len(begun) :].lstrip()
+
+
+@pytest.mark.parametrize("dialect", ["chat", "anthropic"])
+def test_a_repeated_first_digit_is_an_error_and_never_lost(victim, survivor, dialect):
+    upstreams = [Upstream(victim.url), Upstream(survivor.url)]
+    policy = Policy(replay="safe", max_attempts=2, deadline=120)
+    http = guard(httpx2.Client(), policy, upstreams=upstreams, continue_with=prefill())
+    errors = (openai.APIConnectionError, anthropic.APIConnectionError)
+    with http, pytest.raises(errors) as caught:
+        for event in create(http, victim.url, dialect, NUMBER, 100):
+            if text_of(dialect, event) == "1":
+                victim.kill()
+    assert report_of(caught.value).failure.code == "unclear_seam"

@@ -326,6 +326,18 @@ def test_a_continued_stream_is_one_message_to_the_sdks_helper(
     assert json.dumps("".join(before).rstrip()) in client.requests[1].body.decode()
 
 
+@pytest.mark.parametrize("start", ["1", "*", "谢"])
+@pytest.mark.parametrize("dialect", CONTINUED)
+def test_a_start_that_may_or_may_not_be_an_echo_is_an_error_and_never_a_guess(dialect, start):
+    client = continued(broken(dialect, start), second(Script(dialect).text(start, "00")))
+    with pytest.raises(Exception, match="(?i)connection|stream failed") as caught:
+        assembled(dialect, sdk_client(dialect, URL, client))
+    report = report_of(caught.value)
+    assert (report.failure.code, report.answer.text) == ("unclear_seam", start)
+    client = continued(broken(dialect, start), second(Script(dialect).text("00")))
+    assert assembled(dialect, sdk_client(dialect, URL, client)) == (start + "00", [])
+
+
 @pytest.mark.parametrize("fault", ["reset", "error", "stall"])
 @pytest.mark.parametrize("dialect", CONTINUED)
 async def test_a_stream_can_be_continued_twice_behind_the_relay(http, dialect, fault):

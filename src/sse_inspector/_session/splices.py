@@ -4,11 +4,17 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 
 from .._errors.envelopes import carries_error
-from .._framing.frames import Event, Frame
+from .._framing.frames import Event, Flaw, Frame
 from .._framing.sse import BOM
 from .._inspect.interpreter import SPECIAL_NAMES, is_keep_alive
 from .._json import Payload, as_count, as_text, dump, load
 from ..dialects._recovery import Resumption, Splicer
+from ..dialects._seam import UnclearSeam
+
+_UNCLEAR_SEAM = Flaw(
+    "The continuation begins with the text so far, which is too short to tell from an echo.",
+    "unclear_seam",
+)
 
 
 class Bookmark:
@@ -85,7 +91,10 @@ def spliced(splicer: Splicer, frame: Frame) -> Sequence[Frame]:
     payload = _payload_of(frame)
     if payload is None:
         return (frame,)
-    return _frames_of(splicer.splice(payload), is_named=event.event != "message")
+    try:
+        return _frames_of(splicer.splice(payload), is_named=event.event != "message")
+    except UnclearSeam:
+        return (Frame(b"", flaw=_UNCLEAR_SEAM),)
 
 
 def _payload_of(frame: Frame) -> Payload | None:

@@ -1,5 +1,14 @@
 """Where a continuation's text meets the text that the caller has."""
 
+import re
+
+# After "1" or "*", the same again is as likely to be the answer's next token as to be an echo.
+_MAY_REPEAT = re.compile(r"[^\sA-Za-z]{1,3}")
+
+
+class UnclearSeam(Exception):
+    """Keeping the new text's start might repeat output, and dropping it might lose some."""
+
 
 class Seam:
     """Hands on the new text with no echo of the old, and no doubled whitespace between them."""
@@ -38,6 +47,8 @@ class Seam:
         self._matched += len(expected)
         if self._matched < len(self._echo):
             return ""
+        if not self._gap and _MAY_REPEAT.fullmatch(self._echo):
+            raise UnclearSeam
         self._held = None
         return piece[len(expected) :]
 
@@ -48,9 +59,8 @@ class Seam:
 
     def _without_gap(self, piece: str) -> str:
         piece, gap = _without_common_start(piece, self._gap)
-        if (
-            gap and piece
-        ):  # The model chose other whitespace. A line break counts; a space does not.
+        if gap and piece:
+            # The model chose other whitespace. A line break counts; a space does not.
             piece = piece.removeprefix(" ")
             gap = ""
         self._gap = gap
