@@ -3,17 +3,22 @@
 import codecs
 import json
 
+import anthropic
 import httpx
 import httpx2
 import httpx_sse
 import msgspec
+import openai
 import openai_compatible_errors
 from anthropic._streaming import SSEDecoder as AnthropicDecoder
+from botocore.eventstream import EventStreamBuffer
+from httpx._decoders import LineDecoder
 from httpx2._sse import _SSEParser
 from httpx_sse._decoders import SSEDecoder, SSELineDecoder
 from openai._streaming import SSEDecoder as OpenAIDecoder
 
 from sse_inspector import Framer, Inspector, filters, watch
+from sse_inspector._framing.aws import AwsFraming
 
 _utf8 = codecs.getincrementaldecoder("utf-8")
 
@@ -79,30 +84,83 @@ FRAMERS = {
 }
 
 
-def _response(chunks):
+def botocore_framing(chunks):
+    buffer = EventStreamBuffer()
+    for chunk in chunks:
+        buffer.add_data(chunk)
+        for _ in buffer:
+            pass
+
+
+def aws_framing(chunks):
+    split = AwsFraming(2**26).split
+    for chunk in chunks:
+        for _ in split(chunk):
+            pass
+
+
+def json_lines(chunks):
+    text, lines = _utf8("replace"), LineDecoder()
+    for chunk in chunks:
+        for line in lines.decode(text.decode(chunk)):
+            json.loads(line)
+
+
+def response_of(chunks, library=httpx):
     async def body():
         for chunk in chunks:
             yield chunk
 
-    return httpx.Response(200, headers={"content-type": "text/event-stream"}, content=body())
+    return library.Response(200, headers={"content-type": "text/event-stream"}, content=body())
 
 
 async def httpx_sse_through_httpx(chunks):
-    async for event in httpx_sse.EventSource(_response(chunks)).aiter_sse():
+    async for event in httpx_sse.EventSource(response_of(chunks)).aiter_sse():
         if (data := event.data) and data != "[DONE]":
             json.loads(data)
 
 
 async def watch_events(chunks):
-    async with watch(_response(chunks)) as stream:
+    async with watch(response_of(chunks)) as stream:
         async for _ in stream:
             pass
 
 
 async def watch_text(chunks):
-    async with watch(_response(chunks)) as stream:
+    async with watch(response_of(chunks)) as stream:
         async for _ in stream.text():
             pass
+
+
+async def watch_answer(chunks):
+    async with watch(response_of(chunks), keep_answer=True) as stream:
+        async for _ in stream:
+            pass
+    return stream.report.answer
+
+
+def sdk_helper(dialect):
+    """The official SDK's way to the whole answer. The mocked request is part of its time."""
+    playing = []
+    mock = httpx2.MockTransport(lambda request: response_of(playing.pop(), httpx2))
+    options = {"api_key": "dummy", "base_url": "http://127.0.0.1:1"}
+    options["http_client"] = httpx2.AsyncClient(transport=mock)
+    if dialect == "anthropic":
+        start = anthropic.AsyncAnthropic(**options).beta.messages.stream
+        request = {"messages": [], "max_tokens": 9}
+    elif dialect == "chat":
+        start = openai.AsyncOpenAI(**options).chat.completions.stream
+        request = {"messages": []}
+    else:
+        start = openai.AsyncOpenAI(**options).responses.stream
+        request = {"input": ""}
+
+    async def assemble(chunks):
+        playing.append(chunks)
+        async with start(model="m", **request) as stream:
+            await stream.until_done()
+
+    return assemble
 
 
 class Tap(httpx2.AsyncHTTPTransport):
@@ -138,7 +196,7 @@ def validator():
 
 def _filter(open_filter):
     async def run(chunks):
-        async for _ in open_filter(_response(chunks)):
+        async for _ in open_filter(response_of(chunks)):
             pass
 
     return run

@@ -10,10 +10,27 @@ from sse_inspector.testing import Script
 
 DIALECTS = ("chat", "responses", "anthropic", "gemini")
 LONG = 4000
+ARGUMENTS = re.compile(rb'"tool_calls": ?\[|input_json_delta|function_call_arguments|functionCall')
 
 
 def split_events(body):
     return re.findall(rb"(?s).+?(?:\r\n\r\n|\n\n)", body)
+
+
+def aws_frames(body):
+    frames = []
+    while size := int.from_bytes(body[:4]):
+        frames.append(body[:size])
+        body = body[size:]
+    return frames
+
+
+def is_mostly_arguments(events):
+    return sum(bool(ARGUMENTS.search(event)) for event in events) > len(events) / 2
+
+
+def with_ids(events):
+    return [b"id: %d\n%s" % (number, event) for number, event in enumerate(events, 1)]
 
 
 def in_chunks(events, size):
@@ -23,6 +40,7 @@ def in_chunks(events, size):
 
 class Inputs:
     def __init__(self, corpus: Path):
+        self._corpus = corpus
         index = corpus / "recorded.jsonl"
         self.recorded = index.exists()
         lines = index.read_bytes().splitlines() if self.recorded else []
@@ -61,6 +79,16 @@ class Inputs:
 
     def short(self, dialect):
         return sorted(self.healthy(dialect), key=len)[:10]
+
+    def as_they_come(self):
+        return [events for dialect in DIALECTS for events in self.healthy(dialect)]
+
+    def wires(self, name):
+        """The frames of each recorded stream of Bedrock or Ollama."""
+        bodies = [path.read_bytes() for path in sorted(self._corpus.glob(f"wires/{name}/*"))]
+        dialect = "ollama" if name == "ollama" else "bedrock_converse"
+        bodies = bodies or [Script(dialect).text(*["word "] * 50).body]
+        return [body.splitlines(True) if name == "ollama" else aws_frames(body) for body in bodies]
 
     def errors(self):
         found = [(c["body"], c["status"], c["headers"]) for c in self._cases if c["status"] >= 400]

@@ -4,54 +4,36 @@ python benchmarks/run.py [SECTION...] [--corpus DIR] [--chart FILE]
 """
 
 import argparse
-import asyncio
 import gc
-import inspect
 import json
-import random
-import re
 import resource
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 import tracemalloc
 from functools import partial
 from pathlib import Path
 
 import contenders as c
-import openai
+import drivers
 import openai_compatible_errors
-from inputs import DIALECTS, Inputs, huge, in_chunks, tool_calls
+from inputs import (
+    DIALECTS,
+    Inputs,
+    huge,
+    in_chunks,
+    is_mostly_arguments,
+    split_events,
+    tool_calls,
+    with_ids,
+)
+from timing import LOOP, heading, over, race, row
 
-from sse_inspector import Inspector, Policy, guard, normalize, sanitize
+from sse_inspector import Inspector, normalize, sanitize
+from sse_inspector.testing import Script
 
-COMMAND = [sys.executable, "-m", "sse_inspector"]
-LOOP = asyncio.new_event_loop()
 RATIOS = {}
-
-
-def race(jobs, rounds=15, pick=min):
-    """The CPU seconds of each job. They take turns, so that noise falls on all alike."""
-    times = {name: [] for name in jobs}
-    for number in range(rounds):
-        # In a new order each time: a job inherits the heap that the one before it left.
-        for name, job in random.Random(number).sample(list(jobs.items()), len(jobs)):
-            gc.collect()
-            start = time.process_time()
-            if inspect.iscoroutine(result := job()):
-                LOOP.run_until_complete(result)
-            times[name].append(time.process_time() - start)
-    return {name: pick(spent) for name, spent in times.items()}
-
-
-def over(streams, job):
-    async def run_async():
-        for chunks in streams:
-            await job(chunks)
-
-    return run_async if inspect.iscoroutinefunction(job) else lambda: [job(s) for s in streams]
 
 
 def compare(label, streams, events, *, chart=False, rounds=15, peer_inspector=True):
@@ -69,10 +51,6 @@ def compare(label, streams, events, *, chart=False, rounds=15, peer_inspector=Tr
         RATIOS[label] = ratios
     cells = (f"{ratio:.1f}x" if ratio else "-" for ratio in ratios.values())
     print(f"| {label} | {' | '.join(cells)} | {t['Inspector'] / events * 1e6:,.2f} |")
-
-
-def heading(*names):
-    print(f"\n| {' | '.join(names)} |\n|{'---|' * len(names)}")
 
 
 COLUMNS = ("Framer", "Inspector", "Inspector (o-c-e)", "watch", "µs an event")
@@ -115,38 +93,56 @@ def each_filter(inputs):
         print(f"| {dialect} | {' | '.join(cells)} |")
 
 
-def guard_cost(inputs):
-    """The server is another process, so its CPU is not counted."""
-    heading("Under AsyncOpenAI", "µs an event", "CPU added")
-    events = inputs.long("chat")
-    timed = Policy(replay="safe", deadline=600, first_output_timeout=60, idle_timeout=60)
-    client_of = partial(openai.DefaultAsyncHttpxClient, trust_env=False)
-    clients = {
-        "no guard": client_of(),
-        "guard": guard(client_of(), Policy(replay="safe")),
-        "guard with timers": guard(client_of(), timed),
-        "profile: only validating each event's JSON": client_of(transport=c.Tap(c.validator)),
-        "profile: only `Inspector.feed`": client_of(transport=c.Tap(lambda: Inspector().feed)),
+def real_traffic(inputs):
+    """Whole streams, with set-up and verdict included."""
+    heading("Recordings, event a chunk", "Streams", "Events", "Inspector", "watch")
+    everything = inputs.as_they_come()
+    calls = [Script(dialect).tool_call("f", {"a": 1}).body for dialect in DIALECTS]
+    samples = {
+        "All, as they come": everything,
+        "Ten events or fewer": [events for events in everything if len(events) <= 10],
+        "Mostly tool arguments": list(filter(is_mostly_arguments, everything)),
+        "All, with an `id:` line on each event": list(map(with_ids, everything)),
     }
+    jobs = {"Inspector": c.inspector, "json": c.httpx_sse_json}
+    jobs |= {"watch": c.watch_events, "httpx": c.httpx_sse_through_httpx}
+    for name, streams in samples.items():
+        streams = streams or list(map(split_events, calls))
+        t = race({name: over(streams * 3, job) for name, job in jobs.items()})
+        sizes = f"{len(streams):,}", f"{sum(map(len, streams)):,}"
+        row(name, *sizes, f"{t['json'] / t['Inspector']:.1f}x", f"{t['httpx'] / t['watch']:.1f}x")
 
-    async def read(client):
-        async for _ in await client.chat.completions.create(model="m", messages=[], stream=True):
-            pass
 
-    with tempfile.NamedTemporaryFile() as capture:
-        Path(capture.name).write_bytes(b"".join(events))
-        serve = [*COMMAND, "serve", "--capture", capture.name]
-        with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                url, jobs = re.search(r"http://[\d.:]+", server.stdout.readline())[0], {}
-                for name, http in clients.items():
-                    client = openai.AsyncOpenAI(base_url=url, api_key="dummy", http_client=http)
-                    jobs[name] = partial(read, client)
-                t = race(jobs, 41, statistics.median)
-            finally:
-                server.kill()
-    for name, spent in t.items():
-        print(f"| {name} | {spent / len(events) * 1e6:.1f} | {spent / t['no guard'] - 1:.1%} |")
+def whole_answer(inputs):
+    heading("`watch(keep_answer=True)`", "Streams", "Against the SDK's stream helper")
+    for dialect in ("chat", "responses", "anthropic"):
+        helper = c.sdk_helper(dialect)
+        streams = [events for events in inputs.healthy(dialect) if is_read_by(helper, events)]
+        t = race({"ours": over(streams, c.watch_answer), "sdk": over(streams, helper)}, 5)
+        row(dialect, str(len(streams)), f"{t['sdk'] / t['ours']:.0f}x")
+
+
+def is_read_by(helper, events):
+    try:
+        LOOP.run_until_complete(helper(events))
+    except Exception:  # Other providers' streams can trip it.
+        return False
+    return True
+
+
+def other_wires(inputs):
+    heading("Other wires", "Against", "Speed")
+    frames = inputs.wires("bedrock")
+    lines = inputs.wires("ollama")
+    in_bulk = [in_chunks(each, 16384) for each in frames]
+    for name, streams, ours, peer, theirs in (
+        ("Bedrock's framing, frame a chunk", frames, c.aws_framing, "botocore", c.botocore_framing),
+        ("Bedrock's framing, 16 KiB", in_bulk, c.aws_framing, "botocore", c.botocore_framing),
+        ("`Inspector` on Bedrock", frames, c.inspector, "botocore", c.botocore_framing),
+        ("`Inspector` on Ollama", lines, c.inspector, "httpx's lines, `json.loads`", c.json_lines),
+    ):
+        t = race({"ours": over(streams * 5, ours), "theirs": over(streams * 5, theirs)})
+        row(name, peer, f"{t['theirs'] / t['ours']:.1f}x")
 
 
 def errors(inputs):
@@ -209,7 +205,9 @@ def footprint(inputs):
         capture.writelines([*[middle] * (10**8 // len(middle) + 1), *events[-6:]])
         capture.flush()
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        subprocess.run([*COMMAND, "check", capture.name], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [*drivers.COMMAND, "check", capture.name], check=True, stdout=subprocess.DEVNULL
+        )
         spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
     print(f"| check on a 100 MB capture | {spent:.2f} s |")
 
@@ -239,10 +237,16 @@ def draw(path):
 
 
 SECTIONS = {
+    "real": real_traffic,
     "long": long_streams,
     "other": other_streams,
     "filters": each_filter,
-    "guard": guard_cost,
+    "answer": whole_answer,
+    "wires": other_wires,
+    "relay": drivers.relay,
+    "request": drivers.short_request,
+    "burst": drivers.burst,
+    "paced": drivers.paced,
     "errors": errors,
     "footprint": footprint,
 }
