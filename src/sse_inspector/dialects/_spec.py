@@ -100,3 +100,5 @@ class DialectSpec(msgspec.Struct, frozen=True, kw_only=True):
     continuation: Continuation | None = None
 
     writer: Writer | None = None
+    grammar: str | None = None
+    """The module that has its `GRAMMAR`. Only lint imports it."""

@@ -1,4 +1,4 @@
-"""Scripted streams with faults, three ways to serve them, assertions, and a gateway probe.
+"""Scripted streams with faults, three ways to serve them, assertions, lint, and a gateway probe.
 
     overloaded = Script().text("Hello").error("overloaded", at="before_output")
     with ScriptedServer(overloaded, Script().text("Hello")) as server:
@@ -8,6 +8,8 @@ Nothing here needs pytest. With it, the fixtures `sse_server` and `sse_transport
 """
 
 from ._assertions import assert_stream, every_cut, every_split
+from ._lint import Finding
+from ._lint.driver import lint
 from ._playbook import RecordedRequest, UnscriptedRequest
 from ._probe import CheckResult, GatewayUnreachable, Scorecard, probe
 from ._script import Script
@@ -16,6 +18,7 @@ from ._transport import ScriptedTransport
 
 __all__ = [
     "CheckResult",
+    "Finding",
     "GatewayUnreachable",
     "RecordedRequest",
     "Scorecard",
@@ -26,5 +29,6 @@ __all__ = [
     "assert_stream",
     "every_cut",
     "every_split",
+    "lint",
     "probe",
 ]

@@ -29,4 +29,5 @@ DIALECT = DialectSpec(
     endpoint=r"/v\d\w*/messages|:rawPredict|:streamRawPredict",
     continuation=CONTINUATION,
     writer=WRITER,
+    grammar=f"{__name__}.checker",
 )

@@ -63,6 +63,7 @@ _CHAT = DialectSpec(
     endpoint="/completions",
     continuation=CONTINUATION,
     writer=WRITER,
+    grammar=f"{__name__}.checker",
 )
 _FOR_MISTRAL = replace(_CHAT, error_frame=_mistral_error_frame, raises_on_error_frame=False)
 

@@ -51,4 +51,5 @@ DIALECT = DialectSpec(
     error_frame=lambda wording, last: encode_json(_error_body(wording)),
     continuation=CONTINUATION,
     writer=WRITER,
+    grammar=f"{__name__}.checker",
 )

@@ -53,4 +53,5 @@ DIALECT = DialectSpec(
     error_frame=_error_frame,
     resumption=Resumption(field="sequence_number", parameter="starting_after", is_numbered=True),
     writer=WRITER,
+    grammar=f"{__name__}.checker",
 )

@@ -1,0 +1,72 @@
+"""What a grammar is. A dialect names a module that has one, as `GRAMMAR`."""
+
+import re
+from collections.abc import Callable, Collection
+from importlib import import_module
+from typing import Protocol
+
+import msgspec
+
+from ..._framing.frames import Event, Frame
+from ..._json import Payload
+from .._spec import DialectSpec
+from .notes import Notes
+from .rules import Rule
+
+_FIELD_LINE = re.compile(rb"(?:^|[\r\n])(?:event|id|retry): ?[^\s]")
+
+
+class Checker(Protocol):
+    """Follows one stream, and notes the rules that it breaks. No payload makes it raise."""
+
+    def read(self, name: str, payload: Payload) -> None: ...
+
+    def read_done(self) -> None:
+        """`[DONE]` has come."""
+
+    def close(self) -> None:
+        """The stream has stopped, perhaps at a cut."""
+
+
+class Habit(msgspec.Struct, frozen=True):
+    """Rules that a dialect's own makers break. In a stream like theirs these are only warnings."""
+
+    source: str
+    shows_in: Callable[[Payload], object]
+    """Whether an event has the marks of that source."""
+    rules: Collection[Rule]
+
+
+def is_done(event: Event) -> bool:
+    return event.data.startswith("[DONE]")
+
+
+def no_data_line(frame: Frame) -> str | None:
+    """The openai SDK makes an event of any field, where the standard needs `data`."""
+    if frame.event is None and _FIELD_LINE.search(frame.wire):
+        return "A block has `event:`, `id:` or `retry:` but no `data:`."
+    return None
+
+
+class Grammar(msgspec.Struct, frozen=True, kw_only=True):
+    rules: type[Rule]
+    """Its own, beside the shared ones."""
+    checker: Callable[[Notes], Checker]
+    habits: tuple[Habit, ...] = ()
+    sse_rules: Collection[Rule] = ()
+    """Those that mean nothing on another wire, such as Bedrock's."""
+
+    # How the official SDK reads server-sent events.
+    skips: Callable[[Event], bool] = is_done
+    """Whether it never parses this event's data."""
+    raises_on: Callable[[str, Payload], object] = lambda name, payload: True
+    """Whether it tells its caller of this error event."""
+    bad_line: Callable[[Frame], str | None] = lambda frame: None
+    """What it cannot take of a frame, though the standard allows it."""
+
+
+def grammar_of(dialect: DialectSpec) -> Grammar | None:
+    if dialect.grammar is None:
+        return None
+    grammar: Grammar = import_module(dialect.grammar).GRAMMAR
+    return grammar
