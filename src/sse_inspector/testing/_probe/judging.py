@@ -2,6 +2,7 @@
 
 from ..._report import Outcome, Usage
 from ...dialects._registry import BUILT_IN
+from .._lint.driver import lint
 from .observation import Observation
 from .sample import ARGUMENTS, COMPLAINT, INPUT_TOKENS, OUTPUT_TOKENS, TEXT, TOOL, WORDS
 from .sdks import Ending
@@ -26,8 +27,7 @@ def no_text(seen: Observation) -> str | None:
 
 
 def upstream_left_open(seen: Observation) -> str | None:
-    is_closed = all(request.hung_up for request in seen.requests)
-    return None if is_closed else "upstream's connection stayed open"
+    return None if seen.requests[0].hung_up else "upstream's connection stayed open"
 
 
 def hidden_failure(seen: Observation) -> str | None:
@@ -74,7 +74,9 @@ def _has_our_words(text: str) -> bool:
 
 
 def _lint_error(seen: Observation) -> str | None:
-    return None
+    findings = lint(seen.reply.body, seen.dialect) if seen.reply.status == 200 else []
+    errors = [finding for finding in findings if finding.severity == "error"]
+    return f"a stream that fails lint, with an {errors[0]}" if errors else None
 
 
 def _improper_end(seen: Observation) -> str | None:

@@ -44,7 +44,9 @@ class Observation:
             return "a refused or dropped connection" if is_dropped else "no response in time"
         if status >= 300:
             return f"status {status}, {'' if self.has_retry_after else 'no '}Retry-After"
-        seen = f"status {status}, text {self.answer.text[:60]!r}, then {self.ending.value}"
+        is_normal = self.ending.returns and self.report.finish_reason and not self.report.failure
+        ending = "the stream's normal end" if is_normal else self.ending.value
+        seen = f"status {status}, text {self.answer.text[:60]!r}, then {ending}"
         if self.ending.raises or not self._has_an_error_frame():
             return seen
         return f"{seen}; {SDKS[self.dialect].name} does not raise on the error in this stream"
@@ -52,4 +54,5 @@ class Observation:
     def _has_an_error_frame(self) -> bool:
         inspector = Inspector(dialect=self.dialect, headers=self.reply.headers)
         inspector.feed(self.reply.body)
-        return inspector.finish().outcome is Outcome.FAILED and inspector.report.event_count > 0
+        report = inspector.finish()
+        return report.outcome is Outcome.FAILED and report.event_count > 0

@@ -33,8 +33,13 @@ def strict_sse(body: bytes, is_at_eof: bool) -> Iterator[Event]:
             data = []
 
 
-def lenient_sse(body: bytes, is_at_eof: bool) -> Iterator[Event]:
-    """Cohere and Interactions. They also take a last event that lacks its blank line."""
+def sse_of_any_bytes(body: bytes, is_at_eof: bool) -> Iterator[Event]:
+    """cohere. It replaces bytes that are no UTF-8."""
+    return strict_sse(body.decode(errors="replace").encode(), is_at_eof)
+
+
+def sse_to_the_last_byte(body: bytes, is_at_eof: bool) -> Iterator[Event]:
+    """Interactions. It also takes a last event that lacks its blank line."""
     return strict_sse(body + b"\n\n" if is_at_eof else body, is_at_eof)
 
 

@@ -46,7 +46,9 @@ class Sdk(msgspec.Struct, frozen=True):
     name: str
     parse: Callable[[bytes, bool], Iterator[Event]]
     content_type: str | None = None
-    """The only one that it accepts, if it looks at all."""
+    """The only one that it reads a stream from, if it looks at all."""
+    takes_json: bool = False
+    """It takes any `application/json` for an answer that was not streamed, even an error."""
     stops_at_done: bool = False
     """It then never sees an error, or a dropped connection, that comes after `[DONE]`."""
     is_error: Callable[[Event], bool] = lambda event: False
@@ -72,6 +74,10 @@ def _is_unnamed_or_empty(event: Event) -> bool:
 
 def _is_json(event: Event) -> bool:
     return is_json(event.data)
+
+
+def _is_json_but_no_number(event: Event) -> bool:
+    return is_json(event.data) and not isinstance(load(event.data), int | float)
 
 
 def _is_not_json(event: Event) -> bool:
@@ -103,17 +109,34 @@ SDKS = {
         "google-genai",
         sdk_parsers.data_or_bare_json,
         is_error=_opens_with_error_field,
-        can_read=_is_json,
+        can_read=_is_json_but_no_number,
     ),
     "gemini_interactions": Sdk(
-        "google-genai", sdk_parsers.lenient_sse, SSE, stops_at_done=True, skips=_is_not_json
+        "google-genai",
+        sdk_parsers.sse_to_the_last_byte,
+        content_type=SSE,
+        takes_json=True,
+        stops_at_done=True,
+        skips=_is_not_json,
     ),
-    "cohere": Sdk("cohere", sdk_parsers.lenient_sse, SSE, stops_at_done=True, skips=_is_not_json),
+    "cohere": Sdk(
+        "cohere",
+        sdk_parsers.sse_of_any_bytes,
+        content_type=SSE,
+        stops_at_done=True,
+        skips=_is_not_json,
+    ),
     "bedrock_converse": Sdk(
-        "botocore", sdk_parsers.aws_frames, is_error=_is_named_error, skips=_is_not_json
+        "botocore",
+        sdk_parsers.aws_frames,
+        is_error=_is_named_error,
+        skips=_is_not_json,
     ),
     "ollama": Sdk(
-        "ollama", sdk_parsers.json_lines, is_error=_has_error_field, can_read=_has_message
+        "ollama",
+        sdk_parsers.json_lines,
+        is_error=_has_error_field,
+        can_read=_has_message,
     ),
 }
 
@@ -135,7 +158,10 @@ def read_as(sdk: Sdk, reply: Reply) -> tuple[list[Event], Ending]:
         return events, reply.connection
     if reply.status >= 400:
         return events, Ending.ERROR_STATUS
-    if sdk.content_type not in (None, media_type(reply.headers.get("content-type", ""))):
+    content_type = media_type(reply.headers.get("content-type", ""))
+    if sdk.takes_json and content_type == "application/json" and is_json(reply.body):
+        return events, reply.connection
+    if sdk.content_type not in (None, content_type):
         return events, Ending.WRONG_TYPE
     try:
         for event in sdk.parse(reply.body, reply.connection is Ending.EOF):
