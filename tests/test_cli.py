@@ -54,7 +54,7 @@ def test_a_capture_as_people_save_it_reads_like_a_clean_one(check, wire, save):
         (b"HTTP/2 429\r\nretry-after: 7\r\n\r\n{}", 1, "retry: yes, after 7 s"),
         (b"HTTP/2 401\r\n", 1, "authentication, status 401"),
         (b"", 1, "ended before its first event"),
-        (WHOLE.decode().encode("utf-16"), 2, "is UTF-16"),
+        (WHOLE.decode().encode("utf-16"), 0, "completed (chat, 7 events"),
         (WHOLE.decode().encode("utf-16-le"), 2, "UTF-16"),
         (gzip.compress(WHOLE), 2, "is gzip"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", 2, "is binary"),
@@ -85,13 +85,12 @@ def test_wire_text_and_file_names_stay_text(check):
 
 
 def test_standard_input_and_an_unreadable_file_among_others():
-    arguments = ["check", "--json", "missing.sse", "-", "fixtures", "fixtures/cut.sse"]
+    arguments = ["check", "--json", "missing.sse", "-", "fixtures/cut.sse"]
     result = subprocess.run([*COMMAND, *arguments], input=WHOLE, capture_output=True, cwd=REPO)
     outcomes = [json.loads(line)["outcome"] for line in result.stdout.splitlines()]
     assert (result.returncode, outcomes) == (2, ["completed", "truncated"])
     assert result.stderr.decode().splitlines() == [
         "sse-inspector: cannot read missing.sse: No such file or directory",
-        "sse-inspector: cannot read fixtures: Is a directory",
     ]
 
 

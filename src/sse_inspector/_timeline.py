@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from time import monotonic
 
 from ._errors.redaction import label
 from ._framing.frames import Event
@@ -24,3 +25,19 @@ def describe(event: Event) -> str:
         with suppress(RecursionError):
             data = json.dumps(news, ensure_ascii=False, separators=(",", ":"))
     return f"{label(event.event, 40)}  {label(data, 110)}"
+
+
+class Timeline:
+    """Describes a stream's events in turn. Only a live stream has gaps between them."""
+
+    def __init__(self, is_live: bool) -> None:
+        self._is_live = is_live
+        self._last_arrival = monotonic()
+
+    def line(self, event: Event) -> str:
+        if not self._is_live:
+            return describe(event)
+        now = monotonic()
+        gap = now - self._last_arrival
+        self._last_arrival = now
+        return f"+{gap:7.3f}s  {describe(event)}"

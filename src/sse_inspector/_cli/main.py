@@ -47,13 +47,17 @@ def _parser() -> argparse.ArgumentParser:
     add = commands.add_parser(
         "check",
         help="say whether captured streams finished",
-        description="Say whether each capture (curl -N, with or without -i) really finished. "
+        description="Say whether each captured stream really finished. It reads what curl saves "
+        "(also with -i or -v), HAR files, JSON lines of chunks, and directories of them. "
         "Exit 0 with no failure, 1 with one, 2 for a file that cannot be read.",
     ).add_argument
-    add("files", nargs="*", metavar="FILE", help="captures; standard input if none, or for -")
+    add(
+        "files", nargs="*", metavar="FILE", help="a file or directory; standard input if none, or -"
+    )
     add("--json", action="store_true", help="print one report a line")
-    add("--timeline", action="store_true", help="show each event and the gap before it")
+    add("--timeline", action="store_true", help="show each event, and a pipe's gaps")
     add("--strict", action="store_true", help="pass only 'completed'")
+    add("--lint", action="store_true", help="also check the dialect's grammar; an error fails")
     add("--dialect", choices=BUILT_IN, help="instead of detecting it")
     add("--max-event-bytes", type=int, default=MAX_EVENT_BYTES, metavar="N")
     add("--include-provider-message", action="store_true", help="show its words, redacted")
