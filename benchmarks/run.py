@@ -62,6 +62,7 @@ def long_streams(inputs):
         events = inputs.long(dialect)
         compare(f"{dialect}, event a chunk", [events], len(events), chart=True)
         compare(f"{dialect}, 16 KiB", [in_chunks(events, 16384)], len(events), chart=True)
+        compare(f"{dialect}, with `id:` lines", [with_ids(events)], len(events))
 
 
 def other_streams(inputs):

@@ -12,6 +12,7 @@ PIECES = [
     *(b"data", b"data: ", b"data:", b"event: ", b"event: a\n", b"id: ", b"retry: ", b":", b" "),
     *(b"\n", b"\n\n", b"\r", b"\r\n", b"\r\n\r\n", b"data: x\n\n", b"data: y\r\n\r\n"),
     *(b"event: a\ndata: z\n\n", b"event: a\r\ndata: z\r\n\r\n", b"event: data: \ndata: q\n\n"),
+    *(b"id: 7\n", b"id:8\r\n", b"event:b\n", b"data:w\n", b"id: 9\ndata: v\n\n"),
     *(
         b"1",
         b"\0",

@@ -330,7 +330,7 @@ def test_a_continued_stream_is_one_message_to_the_sdks_helper(
 @pytest.mark.parametrize("dialect", CONTINUED)
 def test_a_start_that_may_or_may_not_be_an_echo_is_an_error_and_never_a_guess(dialect, start):
     client = continued(broken(dialect, start), second(Script(dialect).text(start, "00")))
-    with pytest.raises(Exception, match="(?i)connection|stream failed") as caught:
+    with pytest.raises(Exception, match=r"(?i)connection|stream failed") as caught:
         assembled(dialect, sdk_client(dialect, URL, client))
     report = report_of(caught.value)
     assert (report.failure.code, report.answer.text) == ("unclear_seam", start)

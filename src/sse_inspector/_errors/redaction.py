@@ -46,12 +46,12 @@ _SECRET_NAME = re.compile(
     r"(?:keys?|token|auth|jwt|sig|pwd|pass)$|secret|passw|passphrase|authorization|cookie"
     r"|credential|signature|apikey|bearer"
 )
-# Most codes, ids and field names have none of these. They can hold no key, so need no search.
-_SUSPECT = re.compile(
-    r"[^\w-]|k[-_]|xai-|pplx-|api|tvly-|hf_|r8_|fw_|npm_|jina_|tgp_|gh._|github_|glpat-|xox"
-    r"|AIza|AKIA|ASIA|ABSK|eyJ",
-    re.ASCII,
-).search
+# Most codes, ids and field names are one word with none of these. They can hold no key.
+_WORD = re.compile(r"[\w-]*", re.ASCII)
+_KEY_MARK = re.compile(
+    r"k[-_]|xai-|pplx-|api|tvly-|hf_|r8_|fw_|npm_|jina_|tgp_|gh._|github_|glpat-|xox"
+    r"|AIza|AKIA|ASIA|ABSK|eyJ"
+)
 _LOOKAHEAD = 4096  # Read this far past the cut, to see the whole of a secret that straddles it.
 
 
@@ -75,13 +75,17 @@ def redact(text: Any, *, max_length: int = 2000) -> str:
         start = text[window].decode("utf-8", "replace")
     else:
         start = f"<{kind.__name__}>"  # Its own `__str__` could raise, hang or leak.
-    if len(start) <= max_length and not _SUSPECT(start):
+    if len(start) <= max_length and _is_harmless(start):
         return start
     labelled, shapes = _patterns()
     safe = shapes.sub(MASK, labelled.sub(lambda match: match["keep"] + MASK, start))
     if len(start) == window.stop:
         safe = safe[:-256] + "…"  # The window may have ended inside a secret.
     return safe if len(safe) <= max_length else safe[: max_length - 1] + "…"
+
+
+def _is_harmless(text: str) -> bool:
+    return _WORD.fullmatch(text) is not None and _KEY_MARK.search(text) is None
 
 
 def printable(text: str) -> str:
@@ -93,7 +97,7 @@ def printable(text: str) -> str:
 
 def label(text: str, max_length: int = 128) -> str:
     """Wire text as a field of a record: redacted, bounded and printable."""
-    if len(text) <= max_length and not _SUSPECT(text):
+    if len(text) <= max_length and _is_harmless(text):
         return text
     return printable(redact(text, max_length=max_length))[:max_length]
 

@@ -9,7 +9,6 @@ import io
 import re
 from collections.abc import Iterable
 from copy import copy
-from functools import lru_cache
 
 from .._json import is_json
 from .frames import Chunk, Event, Frame, to_bytes, too_large
@@ -30,9 +29,12 @@ _COMMENTS = re.compile(rb"(?:\xef\xbb\xbf(?=:))?" + _COMMENT_LINES)
 _BLOCK = re.compile(_COMMENT_LINES + rb"|(?:[^\r\n]++(?:\r\n?|\n|\Z))++(?:\r\n?|\n|\Z)")
 
 # A plain event has one line of data, and perhaps a name and an id. Nearly all events are plain.
-_ID_LINE = r"(?:id: ?+([!-~]++)\r?\n)?+"
-_PLAIN_FIELDS = re.compile(_ID_LINE + r"(?:event: ?+([!-~]++)\r?\n)?+" + _ID_LINE)
+_DATA = b"data: "
+_BLANK_LINES = (b"\n", b"\r\n")
+_NAME_LINE = re.compile(rb"(?:event: ?+([!-~]{1,200}+)\r?\n)?+")
 _MAX_PLAIN_FIELDS = 300
+_MAX_NAMES = 512
+_names: dict[bytes, str] = {}  # By the line that gives them. Streams use the same few.
 _END_OF_LONG_LINE = re.compile(rb"(?P<last>[^\r]?)\r?\n\r?\n")
 
 
@@ -50,7 +52,7 @@ class SseFraming:
         self._id = ""
         self._retry: int | None = None
         # What came before the data of a recent event, and the name in that.
-        self._head = "data: "
+        self._head = _DATA
         self._name = "message"
 
     @property
@@ -89,22 +91,16 @@ class SseFraming:
     def sole_event(self, chunk: Chunk) -> Event | None:
         if self._tail or type(chunk) is not bytes or len(chunk) > self._room:
             return None
-        try:
-            text = chunk.decode()
-        except UnicodeDecodeError:
-            return None
-        rest = text.removeprefix(self._head)
-        data, _, end = rest.partition("\n")
-        if end == "\r\n":
-            data = data.removesuffix("\r")
-            end = "\n"
-        if end == "\n" and rest is not text and "\r" not in data:
-            self.byte_count += len(chunk)
-            return Event(self._name, data, self._id)
-        block = text.removesuffix("\n\n")
-        if block is text:
-            block = text.removesuffix("\r\n\r\n")
-        event = None if block is text else self._plain_event(block)
+        rest = chunk.removeprefix(self._head)
+        if rest is not chunk:  # It begins as the last one did.
+            data, _, end = rest.partition(b"\n")
+            if end == b"\r\n":
+                data = data.removesuffix(b"\r")
+                end = b"\n"
+            if end == b"\n" and _CR not in data:
+                self.byte_count += len(chunk)
+                return Event(self._name, data.decode("utf-8", "replace"), self._id)
+        event = self._plain_event(chunk)
         if event is not None:
             self.byte_count += len(chunk)
         return event
@@ -132,7 +128,7 @@ class SseFraming:
         del tail[cut:]
         if cut - size > _LONG_LINE:
             frames += self._take_long_event(tail, bare)
-        self._add_frames(tail, frames, bare)
+        self._add_frames(bytes(tail), frames, bare)
         return frames
 
     def flush(self) -> list[Frame]:
@@ -163,58 +159,65 @@ class SseFraming:
             frames.append(Frame(b"", flaw=too_large(self._limit)))
         return frames
 
-    def _add_frames(self, wire: bytearray, frames: list[Frame | Event], bare: bool) -> None:
+    def _add_frames(self, wire: bytes, frames: list[Frame | Event], bare: bool) -> None:
         """Add the frames of some whole blocks."""
-        ending = "\r\n\r\n" if _CR in wire else "\n\n"
-        try:
-            *blocks, rest = wire.decode().split(ending)
-        except UnicodeDecodeError:
-            frames += self._frames_of(bytes(wire))
-            return
+        ending = b"\r\n\r\n" if _CR in wire else b"\n\n"
+        *blocks, rest = wire.rsplit(ending)  # It searches faster than `split`.
         for block in blocks:
             data = block.removeprefix(self._head)
-            if data is not block and "\n" not in data and "\r" not in data:
-                event: Event | None = Event(self._name, data, self._id)
+            if data is not block and _LF not in data and _CR not in data:
+                event: Event | None = Event(self._name, data.decode("utf-8", "replace"), self._id)
             else:
-                event = self._plain_event(block)
+                event = self._plain_event(block + ending)
             if event is not None:
-                frames.append(event if bare else Frame((block + ending).encode(), event))
-            elif block[:1] == ":" and block.isprintable():  # One line of comment.
-                frames.append(Frame((block + ending).encode()))
+                frames.append(event if bare else Frame(block + ending, event))
             else:
-                frames += self._frames_of((block + ending).encode())
+                frames += self._frames_of(block + ending)
         if rest:
-            frames += self._frames_of(rest.encode())
+            frames += self._frames_of(rest)
 
-    def _plain_event(self, block: str) -> Event | None:
-        """The event of a block without its last line ends, if it is plain."""
-        before, found, rest = block.partition("data: ")
-        data, has_more, after = rest.partition("\n")
-        fields = before
-        if has_more:
-            fields += after + "\n"
-            data = data.removesuffix("\r")
-        if not found or "\r" in data or len(fields) > _MAX_PLAIN_FIELDS or before[-1:] not in "\n":
-            return None
-        name_and_id = _name_and_id(fields)
-        if name_and_id is None:
-            return None
-        name, event_id = name_and_id
-        if event_id is not None:
-            self._id = event_id
-        elif not has_more:
-            self._head = before + found
+    def _plain_event(self, block: bytes) -> Event | None:
+        """The event, if these bytes are exactly one plain event."""
+        fields, _, rest = block.partition(b"data:")
+        value, _, end = rest.partition(b"\n")
+        data = value.removeprefix(b" ")
+        if _CR in data:
+            data = data.removesuffix(b"\r")
+            if _CR in data:
+                return None
+        if end not in _BLANK_LINES:  # Some servers put fields after the data.
+            if not end.endswith((b"\n\n", b"\n\r\n")) or fields[-1:] not in b"\n":
+                return None
+            name = self._take_fields(fields + end[:-1].removesuffix(b"\r"))
+        elif name := _names.get(fields):
+            self._head = fields + _DATA
             self._name = name
-        return Event(name, data, self._id)
+        else:
+            name = self._take_fields(fields)
+        return None if name is None else Event(name, data.decode("utf-8", "replace"), self._id)
+
+    def _take_fields(self, fields: bytes) -> str | None:
+        """Take in the lines around a plain event's data. Returns its name, or None if not plain."""
+        before, has_id, rest = fields.partition(b"id:")
+        value, has_line_end, after = rest.partition(b"\n")
+        name_line = before + after
+        name = _names.get(name_line) or _name_in(name_line)
+        if name is None or not has_id:
+            return name
+        event_id = value.removeprefix(b" ").removesuffix(b"\r")
+        if not has_line_end or (before and after) or _CR in event_id or 0 in event_id:
+            return None
+        self._id = event_id.decode("utf-8", "replace")
+        return name
 
     def _take_long_event(self, blocks: bytearray, bare: bool) -> list[Frame | Event]:
         """Shortcut: remove a first event that is one long line, and decode that where it lies."""
-        start = blocks.find(b"data: ", 0, _MAX_PLAIN_FIELDS) + len(b"data: ")
+        start = blocks.find(_DATA, 0, _MAX_PLAIN_FIELDS) + len(_DATA)
         line_end = blocks.find(_LF, start)
         end = _END_OF_LONG_LINE.match(blocks, line_end - 1) if line_end > _LONG_LINE else None
         if end is None or blocks.find(_CR, start, end.end("last")) >= 0:
             return []
-        empty = self._plain_event(blocks[:start].decode("utf-8", "replace"))
+        empty = self._plain_event(bytes(blocks[:start]) + b"\n\n")
         if empty is None:
             return []
         with memoryview(blocks) as view:
@@ -267,14 +270,15 @@ class SseFraming:
         return b"\n\n"
 
 
-@lru_cache(maxsize=256)
-def _name_and_id(fields: str) -> tuple[str, str | None] | None:
-    """What the lines around a plain event's data say. None if they are not that simple."""
-    match = _PLAIN_FIELDS.fullmatch(fields)
+def _name_in(line: bytes) -> str | None:
+    """The name that a plain `event:` line gives, or that none does."""
+    match = _NAME_LINE.fullmatch(line)
     if match is None:
         return None
-    early_id, name, late_id = match.groups()
-    return name or "message", late_id or early_id
+    if len(_names) >= _MAX_NAMES:
+        _names.clear()
+    name = _names[line] = (match[1] or b"message").decode()
+    return name
 
 
 def _end_of_whole_blocks(tail: bytearray, chunk: bytes) -> int:

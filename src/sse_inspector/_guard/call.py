@@ -129,9 +129,9 @@ def _response_of(
         stream=stream,
         extensions={**upstream.extensions, TRAIL: trail},
     )
-    if reading.is_decompressed:
-        response.headers.pop("content-encoding", None)
-        response.headers.pop("content-length", None)
+    for name in ("content-encoding", "content-length") if reading.is_decompressed else ():
+        if name in response.headers:
+            del response.headers[name]
     if sender.route is not None and sender.route.is_at_another_origin:
         response.headers.pop("set-cookie", None)  # The client would file it under the first origin.
     return response

@@ -66,16 +66,8 @@ class Inspector:
     """
 
     __slots__ = (
-        *(
-            "_body",
-            "_event_count",
-            "_final_report",
-            "_interpreter",
-            "_limit",
-            "_shortcut",
-            "_stray",
-        ),
-        *("framing", "head", "progress", "saw_done", "verdict"),
+        *("_body", "_event_count", "_final_report", "_interpreter", "_limit", "_shortcut"),
+        *("_stray", "framing", "head", "progress", "saw_done", "verdict"),
     )
 
     def __init__(
@@ -238,14 +230,16 @@ class Inspector:
     def read_event(self, event: Event) -> Role:
         self._event_count += 1
         progress = self.progress
-        reader = self._shortcut
+        name = event.event
+        data = event.data
+        reader = None if name in SPECIAL_NAMES or data == "[DONE]" else self._shortcut
         try:
             # Shortcut: an event that fits its dialect's shape is no error, and no keep-alive.
-            name = event.event
-            data = event.data
-            while reader is not None and name not in SPECIAL_NAMES and data != "[DONE]":
+            while reader is not None:
+                read = reader.read  # Python finds these faster as attributes than as methods.
+                decode = reader.decode
                 try:
-                    if reader.read(name, reader.decode(data), progress):
+                    if read(name, decode(data), progress):
                         return PAYLOAD if progress.news is None else self._take_news()
                 except DECODE_ERRORS:
                     pass
@@ -265,9 +259,10 @@ class Inspector:
 
     def _read_all(self, frames: Sequence[Frame | Event]) -> list[Event]:
         events = []
+        read_event = self.read_event
         for frame in frames:
             if type(frame) is Event:
-                self.read_event(frame)
+                read_event(frame)
                 events.append(frame)
                 continue
             self.read_frame(frame)
@@ -348,9 +343,8 @@ class Inspector:
         envelope = error_in_stray(text)
         if envelope is not None:
             role = self._fail(self.head.failure_of_envelope(envelope))
-            return (
-                role if self._event_count else Role.UNREADABLE
-            )  # There is no stream to put it in.
+            is_in_a_stream = self._event_count > 0
+            return role if is_in_a_stream else Role.UNREADABLE
         if not self._event_count:
             self._stray += text[:MAX_BODY_BYTES]
             if len(self._stray) >= MAX_BODY_BYTES:

@@ -4,8 +4,8 @@ from enum import Enum, auto
 
 from .._errors.envelopes import carries_error, is_bare_error
 from .._framing.frames import Event
-from .._json import NOT_JSON, Payload, as_object, as_text, load
-from ..dialects._registry import BUILT_IN, detect
+from .._json import DECODE_ERRORS, NOT_JSON, Payload, as_object, as_text, load
+from ..dialects._registry import BUILT_IN, detect, opened_by
 from ..dialects._spec import DialectSpec
 from .progress import Progress
 
@@ -56,6 +56,8 @@ class Interpreter:
                 return DONE
             if name in KEEP_ALIVE_NAMES or not data or data.isspace():
                 return KEEP_ALIVE
+            if self.dialect is None and self._read_opening(name, data, progress):
+                return READ
         payload = load(data)
         if name in ERROR_NAMES or (carries_error(payload) and self._is_its_own_error(payload)):
             self._read_error(name, data if payload is NOT_JSON else payload, progress)
@@ -78,6 +80,20 @@ class Interpreter:
         if is_bare_error(payload):
             progress.fail(payload)
         return progress.news is not None
+
+    def _read_opening(self, name: str, data: str, progress: Progress) -> bool:
+        dialect = opened_by(data)
+        if dialect is None:
+            return False
+        try:
+            event = dialect.reader.decode(data)
+        except DECODE_ERRORS:
+            return False
+        if not dialect.reader.read(name, event, progress):
+            return False
+        self.dialect = dialect
+        self.is_foreign = False
+        return True
 
     def _interpret_object(self, name: str, payload: Payload, progress: Progress) -> Sign:
         dialect = self.dialect

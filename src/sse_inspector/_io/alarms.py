@@ -3,7 +3,6 @@
 import asyncio
 import sys
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from math import inf
 from typing import TypeVar
 
@@ -121,9 +120,10 @@ class AsyncAlarm:
 
 
 def _is_asyncio() -> bool:
-    with suppress(RuntimeError):
+    try:
         return asyncio.current_task() is not None
-    return False
+    except RuntimeError:
+        return False
 
 
 def _call_later_on_trio(delay: float, callback: Callable[[], None]) -> Callable[[], None]:

@@ -47,6 +47,7 @@ class AsyncReader:
             else:
                 chunk = await (self._wait if self._alarm else self._set_alarm())(self._next, due)
         except StopAsyncIteration:
+            self._source.has_ended = True
             return self.outlet.end()
         except Exception as exc:
             self.cause = exc

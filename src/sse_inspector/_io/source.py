@@ -33,7 +33,9 @@ class Source:
         """The httpx or httpx2 response, if that is what this is."""
         self.was_read = False
         """The body had been read already, so the chunks are decompressed whatever `headers` say."""
+        self.has_ended = False
         self._chunks = chunks
+        self._has_context = False
         self._to_close = [owner]
 
     @property
@@ -46,6 +48,7 @@ class Source:
 
     def close_too(self, context: AsyncExitStack) -> None:
         self._to_close.insert(0, context)
+        self._has_context = True
 
     def __aiter__(self) -> AsyncIterator[Chunk]:
         chunks: AsyncIterator[bytes] = aiter(self._chunks)
@@ -66,13 +69,12 @@ class Source:
     async def aclose(self) -> None:
         if not self._to_close:
             return
+        if self.has_ended and self.response is not None and not self._has_context:
+            # It only returns a connection to its pool, which httpcore shields itself.
+            await self._close_parts()
+            return
         with anyio.move_on_after(_CLOSE_TIMEOUT, shield=True):
-            while self._to_close:
-                part = self._to_close.pop()
-                with suppress(Exception):  # A failure to close must not hide the verdict.
-                    close = getattr(part, "aclose", None) or getattr(part, "close", None)
-                    if close and isinstance(closing := close(), Awaitable):
-                        await closing
+            await self._close_parts()
 
     def close(self) -> None:
         while self._to_close:
@@ -80,6 +82,16 @@ class Source:
             if close is not None:
                 with suppress(Exception):
                     close()
+
+    async def _close_parts(self) -> None:
+        while self._to_close:
+            part = self._to_close.pop()
+            close = getattr(part, "aclose", None) or getattr(part, "close", None)
+            try:
+                if close is not None and (closing := close()) is not None:
+                    await closing
+            except Exception:  # A failure to close must not hide the verdict.
+                continue
 
     def _close_first(self, iterator: object) -> None:
         if not self._to_close or iterator is not self._to_close[-1]:

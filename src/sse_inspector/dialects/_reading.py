@@ -49,7 +49,7 @@ class Reader:
     For an event that it does not know, it tells nothing and returns False.
     """
 
-    __slots__ = ("_shape", "decode", "fallback", "is_typed", "read")
+    __slots__ = ("_shape", "decode", "fallback", "is_typed", "opening", "read")
 
     def __init__(
         self,
@@ -58,7 +58,10 @@ class Reader:
         *,
         fallback: "Reader | None" = None,
         is_typed: bool = True,
+        opening: str | None = None,
     ) -> None:
+        self.opening = opening
+        """A shortcut: the pattern of a first event that the dialect's `claims` is sure to take."""
         self.read = read
         self.fallback = fallback
         """For the events that this one does not know."""

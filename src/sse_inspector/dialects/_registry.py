@@ -48,6 +48,14 @@ GENERIC = DialectSpec(name="", reader=Reader(Payload, lambda name, payload, list
 # One table, because gateways pass one provider's finish reasons on in another's dialect.
 ENDINGS = {reason: ending for spec in BUILT_IN.values() for reason, ending in spec.endings.items()}
 
+_OPENINGS = re.compile(
+    "|".join(
+        f"(?P<{name}>{spec.reader.opening})"
+        for name, spec in BUILT_IN.items()
+        if spec.reader.opening
+    )
+)
+
 
 def resolve(dialect: Dialect | DialectSpec | str) -> DialectSpec:
     """The spec of a `dialect=` option."""
@@ -68,6 +76,12 @@ def resolve(dialect: Dialect | DialectSpec | str) -> DialectSpec:
 
     reader = Reader(Payload, read, is_typed=False)
     return DialectSpec(name=dialect.name, reader=reader, ends_at_done=dialect.ends_at_done)
+
+
+def opened_by(data: str) -> DialectSpec | None:
+    """Shortcut to `detect`, for a first event as the providers themselves write it."""
+    match = _OPENINGS.match(data)
+    return BUILT_IN[match.lastgroup] if match and match.lastgroup else None
 
 
 def detect(name: str, payload: Payload) -> DialectSpec | None:

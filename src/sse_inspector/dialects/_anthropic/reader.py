@@ -163,4 +163,4 @@ def _usage(counts: _Counts) -> Usage:
     return Usage(plus(fresh, cached + written), output, cached, written, reasoning or 0)
 
 
-READER = Reader(_Event, _read)
+READER = Reader(_Event, _read, opening=r'\{"type": ?"message_start", ?"message"')

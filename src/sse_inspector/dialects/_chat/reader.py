@@ -239,7 +239,7 @@ def _usage(counts: _Counts) -> Usage:
     return Usage(prompt, completion, cached, written, reasoning)
 
 
-READER = Reader(_Chunk, _read)
+READER = Reader(_Chunk, _read, opening=r'\{"id": ?"[^"]*", ?"object": ?"chat\.completion\.chunk"')
 
 # The shortcut: one more piece of the first choice, and nothing else.
 

@@ -82,12 +82,7 @@ def _read(name: str, chunk: _Chunk, listener: Listener) -> bool:
         if candidate.index or not parts or not parts[0].text:
             listener.open_choice(candidate.index)
         for part in parts or ():
-            if not part.text:
-                _read_other_part(part, candidate.index, listener)
-            elif part.thought:
-                listener.add_reasoning(part.text, candidate.index)
-            else:
-                listener.add_text(part.text, candidate.index)
+            _read_part(part, candidate.index, listener)
         if candidate.finish_reason:
             listener.finish(candidate.finish_reason, candidate.index)
     if chunk.prompt_feedback and chunk.prompt_feedback.block_reason:
@@ -102,8 +97,12 @@ def read_whole(payload: Payload, listener: Listener) -> bool:
     return is_answer and READER.read_payload("", payload, listener)
 
 
-def _read_other_part(part: _Part, choice: int, listener: Listener) -> None:
-    if part.function_call is not None:
+def _read_part(part: _Part, choice: int, listener: Listener) -> None:
+    if part.text and part.thought:
+        listener.add_reasoning(part.text, choice)
+    elif part.text:
+        listener.add_text(part.text, choice)
+    elif part.function_call is not None:
         _read_call(part.function_call, choice, listener)
     elif part.inline_data or part.file_data:
         listener.note_output(choice)
@@ -140,18 +139,13 @@ def _usage(counts: _Counts) -> Usage:
     return Usage(given, made, counts.cached_content_token_count, 0, thoughts)
 
 
-READER = Reader(_Chunk, _read)
+READER = Reader(_Chunk, _read, opening=r'\{"candidates": ?\[\{"content": ?\{')
 
-# The shortcut: one more piece of the first candidate's text, and nothing else.
-
-
-class _RoutinePart(msgspec.Struct, gc=False):
-    text: str
-    thought: bool = False
+# The shortcut: one more part of the first candidate, and nothing else.
 
 
 class _RoutineContent(msgspec.Struct, gc=False):
-    parts: tuple[_RoutinePart]
+    parts: tuple[_Part]
 
 
 class _RoutineCandidate(msgspec.Struct, rename="camel", gc=False):
@@ -169,11 +163,8 @@ class _RoutineChunk(EventShape, kw_only=True, rename="camel", gc=False):
 def _skim(name: str, chunk: _RoutineChunk, listener: Listener) -> bool:
     part = chunk.candidates[0].content.parts[0]
     if not part.text:
-        return False
-    if part.thought:
-        listener.add_reasoning(part.text)
-    else:
-        listener.add_text(part.text)
+        listener.open_choice(0)
+    _read_part(part, 0, listener)
     if chunk.usage_metadata is not None:
         listener.add_usage(_usage(chunk.usage_metadata))
     return True

@@ -306,4 +306,6 @@ _EVENTS: dict[str, Callable[[_Event, Listener], None]] = {
     "response.mcp_call_arguments.delta": _hosted_tool,
 }
 
-READER = Reader(_Event, _read)
+READER = Reader(
+    _Event, _read, opening=r'\{"type": ?"response\.created", ?"(?:response|sequence_number)"'
+)
