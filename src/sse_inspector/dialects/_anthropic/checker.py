@@ -15,7 +15,6 @@ from .._reading import kind_of
 from .grammar import CALL_ID, CONTENT_OF, DELTAS, DELTAS_OF, EVENTS, HABITS, STOP_REASONS, Anthropic
 
 _SKIPPED_NAMES = ("message", "ping")  # "message" is what an event with no name is called.
-_TEXT_DELTAS = frozenset(("text_delta", "thinking_delta"))
 
 
 class _Block:
@@ -28,6 +27,7 @@ class _Block:
         self._name = as_text(start.get("name"))
         self._input = dump(start.get("input"))
         self._opening = as_text(start.get("text") or start.get("thinking"))
+        self._is_signed = False
         self._text = Prose(notes)
         self._arguments = Arguments(notes)
         notes.count_record(self.kind, self._id, self._name, self._input, self._opening)
@@ -37,12 +37,19 @@ class _Block:
         kind = as_text(delta.get("type"))
         if kind not in DELTAS and kind.endswith("_delta"):
             notes.add(Shared.UNKNOWN_EVENT, f"A delta has the unknown type {quoted(kind)}.")
-        elif kind and kind not in DELTAS_OF.get(self.kind, DELTAS.keys() - _TEXT_DELTAS):
+        elif self.kind not in DELTAS_OF:
+            problem = f"A block of the unknown type {quoted(self.kind)} gets deltas."
+            notes.add(Shared.UNKNOWN_EVENT, problem)
+        elif kind and kind not in DELTAS_OF[self.kind]:
             problem = f"{self.subject} is of type {quoted(self.kind)}, but gets {quoted(kind)}."
             notes.add(Anthropic.DELTA_TYPE, problem)
         elif kind == "input_json_delta":
             self._arguments.add(as_text(delta.get("partial_json")))
-        elif kind in _TEXT_DELTAS:
+        elif kind == "signature_delta":
+            if self._is_signed:
+                notes.add(Anthropic.SIGNATURE_TWICE, f"{self.subject} gets a second signature.")
+            self._is_signed = bool(delta.get("signature"))
+        elif kind in ("text_delta", "thinking_delta"):
             self._read_text(as_text(delta.get(self.kind)))
 
     def close(self, calls: CallLog) -> None:
@@ -75,7 +82,7 @@ class _Checker:
         self._calls = CallLog(notes)
         self._finish = Finish(notes, STOP_REASONS)
         self._counts: dict[str, int] = {}
-        self._has_ended = False
+        self.has_ended = False
 
     def read(self, name: str, event: Payload) -> None:
         notes = self._notes
@@ -87,7 +94,7 @@ class _Checker:
             given = "no event name" if name == "message" else f"the event name {quoted(name)}"
             notes.add(Anthropic.EVENT_NAME, f"A `{kind}` has {given}.")
         check_fields(event, {"type": NAME, **EVENTS[kind]}, notes, f"{kind}.")
-        if self._has_ended:
+        if self.has_ended:
             rule = Shared.END_TWICE if kind == "message_stop" else Anthropic.AFTER_END
             notes.add(rule, f"A `{kind}` comes after `message_stop`.")
             return
@@ -97,11 +104,11 @@ class _Checker:
 
     def read_done(self) -> None:
         self._notes.add(Shared.STRAY_DONE, "This dialect has no `[DONE]`.")
-        if not self._has_ended and not self._finish.reason:
+        if not self.has_ended and not self._finish.reason:
             self._notes.add(Shared.NO_FINISH_REASON, "`[DONE]` comes before a stop reason.")
 
     def close(self) -> None:
-        if self._finish.reason and not self._has_ended:
+        if self._finish.reason and not self.has_ended:
             self._notes.add(Anthropic.NO_END, "The stream ends with no `message_stop`.")
             self.stop_message({})
 
@@ -121,8 +128,11 @@ class _Checker:
         for index, start in enumerate(as_objects(message.get("content"))):
             self._blocks[index] = _Block(self._notes, index, start)
             self._close_block(index)
-        if self._blocks and (reason := as_text(message.get("stop_reason"))):
-            self._finish.set(reason)
+        reason = message.get("stop_reason")
+        if self._blocks and as_text(reason):
+            self._finish.set(as_text(reason))
+        elif reason is not None:
+            self._notes.add(Shared.SCHEMA, "A message that has only begun has a stop reason.")
 
     def start_block(self, event: Payload) -> None:
         notes = self._notes
@@ -171,16 +181,16 @@ class _Checker:
         self._read_usage(as_object(event.get("usage")))
         if reason := as_text(as_object(event.get("delta")).get("stop_reason")):
             self._finish.set(reason)
+            if self._open and not self._finish.is_cut:
+                self._notes.add(Anthropic.NOT_STOPPED, "A block is still open at the stop reason.")
         elif self._finish.reason:
             self._notes.add(Shared.FINISH_CHANGED, "A later `message_delta` has no stop reason.")
 
     def stop_message(self, event: Payload) -> None:
-        self._has_ended = True
+        self.has_ended = True
         if not self._finish.reason:
             self._notes.add(Shared.NO_FINISH_REASON, "`message_stop` comes before a stop reason.")
-        for index, block in list(self._open.items()):
-            if not self._finish.is_cut:
-                self._notes.add(Anthropic.NOT_STOPPED, f"{block.subject} is never stopped.")
+        for index in list(self._open):
             self._close_block(index)
         has_call = any(block.kind == "tool_use" for block in self._blocks.values())
         self._finish.check_calls(self._calls, has_call)

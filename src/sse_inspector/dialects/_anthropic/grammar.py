@@ -23,6 +23,7 @@ class Anthropic(Rule):
     NOT_STOPPED = warning("Clients that act at a block's stop, as Claude Code does, lose it.")
     CONTENT_IN_START = warning("Clients that read only deltas, as Claude Code does, lose it.")
     EMPTY_BLOCK = warning("Anthropic refuses it when a client sends the turn back.")
+    SIGNATURE_TWICE = error("The anthropic helper keeps only the last one.")
     CALL_ID = warning("Anthropic refuses the id when a client sends the call back.")
     USAGE_SHRINKS = warning("Counts are totals, so the anthropic helper keeps the smaller one.")
     AFTER_END = error("The anthropic helper changes a message that it has already handed on.")
@@ -35,7 +36,7 @@ STOP_REASONS = (
 )
 CALL_ID = re.compile(r"[A-Za-z0-9_-]*")
 
-# The deltas that each kind of block takes. Any other kind may take any.
+# The deltas that each kind of block takes.
 DELTAS_OF = {
     "text": ("text_delta", "citations_delta"),
     "thinking": ("thinking_delta", "signature_delta"),
@@ -44,6 +45,8 @@ DELTAS_OF = {
     "server_tool_use": ("input_json_delta",),
     "mcp_tool_use": ("input_json_delta",),
     "compaction": ("compaction_delta",),
+    # Other dialects' names, which a translator may let through.
+    **dict.fromkeys(("output_text", "reasoning", "function", "function_call", "tool_call"), ()),
 }
 # Where a block has what its deltas should bring.
 CONTENT_OF = {"text": "text", "thinking": "thinking", "tool_use": "input"}
@@ -78,7 +81,7 @@ _MESSAGE: Fields = {
     "role": exactly("assistant"),
     "model": expected(str),
     "content": [_BLOCK],
-    "stop_reason": advisory(NAME),
+    "stop_reason": optional(str),
     "usage": {"input_tokens": int, "output_tokens": expected(int), **_CACHE_COUNTS},
 }
 EVENTS: dict[str, Fields] = {

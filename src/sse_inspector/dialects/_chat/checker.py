@@ -29,8 +29,8 @@ class _Call:
     def read(self, delta: Payload) -> None:
         self._last_event = self._notes.event
         body = _body_of(delta)
-        self._read_once("id", as_text(delta.get("id")))
-        self._read_once("name", as_text(body.get("name")))
+        self._read_once("id", delta.get("id"))
+        self._read_once("name", body.get("name"))
         if "type" in delta:
             self._read_type(as_text(delta["type"]))
         if self.head["type"] == "function" and delta.get("function") is None:
@@ -46,8 +46,10 @@ class _Call:
         if self.head["type"] != "custom":
             log.check_json(self.head["name"], arguments, self._last_event)
 
-    def _read_once(self, field: str, value: str) -> None:
-        if not value:
+    def _read_once(self, field: str, value: object) -> None:
+        if value == "":
+            self._notes.add(Chat.PADDING, f"A call's `{field}` is an empty string.")
+        if not value or type(value) is not str:
             return
         if earlier := self.head[field]:
             again = "again" if value == earlier else f"after {quoted(earlier)}"
@@ -64,9 +66,9 @@ class _Call:
         if earlier and kind != earlier:
             problem = f"{self._subject} has its `type` overwritten with another value, or null."
             self._notes.add(Chat.CALL_TYPE, problem)
-        elif not earlier:
+        elif kind and not earlier:
             self._read_once("type", kind)
-            if kind and kind not in CALL_TYPES:
+            if kind not in CALL_TYPES:
                 self._notes.add(Chat.CALL_TYPE, f"{self._subject} has the type {quoted(kind)}.")
 
 
@@ -195,10 +197,10 @@ class _Checker:
         self._id = ""
         self._choices: dict[int, _Choice] = {}
         self._has_usage = False
-        self._is_done = False
+        self.has_ended = False
 
     def read(self, name: str, chunk: Payload) -> None:
-        if self._is_done:
+        if self.has_ended:
             self._read_late(chunk)
             return
         kind = as_text(chunk.get("object"))
@@ -213,17 +215,17 @@ class _Checker:
             self._choice_at(position if index is None else index, kind).read(choice)
 
     def read_done(self) -> None:
-        if self._is_done:
+        if self.has_ended:
             self._notes.add(Shared.END_TWICE, "`[DONE]` comes again.")
             return
-        self._is_done = True
+        self.has_ended = True
         if not self._have_all_finished():
             self._notes.add(Shared.NO_FINISH_REASON, "`[DONE]` comes before a finish reason.")
         for choice in self._choices.values():
             choice.close()
 
     def close(self) -> None:
-        if not self._is_done and self._have_all_finished():
+        if not self.has_ended and self._have_all_finished():
             self._notes.add(Chat.NO_DONE, "The stream ends with no `[DONE]`.")
             self.read_done()
 
@@ -243,8 +245,7 @@ class _Checker:
         if any(choice.get(part) for choice in choices for part in parts) or event.get("usage"):
             self._notes.add(Chat.WRONG_OBJECT, f'`object` is not "{_CHUNK}".')
             return True
-        if event.get("object") != "":  # Azure's filter results.
-            self._notes.add(Shared.UNKNOWN_EVENT, "An event is no chunk.")
+        self._notes.add(Shared.UNKNOWN_EVENT, "An event is no chunk.")
         return False
 
     def _read_head(self, chunk: Payload) -> None:
@@ -254,6 +255,8 @@ class _Checker:
         self._id = self._id or chunk_id
         if self._has_usage and not chunk.get("usage"):
             self._notes.add(Chat.USAGE_LOST, "A chunk with no usage follows one that has it.")
+        if chunk.get("choices") == [] and not (chunk.get("usage") or chunk.get("moderation")):
+            self._notes.add(Chat.NO_CHOICES, "A chunk has neither a choice nor usage.")
         self._has_usage = bool(chunk.get("usage"))
 
     def _choice_at(self, index: int, kind: str) -> _Choice:

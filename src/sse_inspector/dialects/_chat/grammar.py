@@ -14,6 +14,7 @@ class Chat(Rule):
     WRONG_OBJECT = error("The openai helper skips the chunk, with all that it says.")
     EVENT_NAME = warning("Clients that listen for unnamed events, as `EventSource` does, miss it.")
     ID_CHANGED = warning("Clients that group chunks by id, as OpenAI's Go SDK does, lose some.")
+    NO_CHOICES = warning("Clients that read `choices[0]` raise.")
     CHOICE_INDEX = error("The openai helper raises, or mixes the choices up.")
     NO_ROLE = error("The openai helper builds a message that cannot be sent back.")
     WRONG_ROLE = error("The openai helper builds a message of another role.")

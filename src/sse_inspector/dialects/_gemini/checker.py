@@ -17,7 +17,7 @@ from . import DIALECT
 from .grammar import CANDIDATE, CHUNK, HABITS, PART, PART_DATA, Gemini
 
 _FINISH_REASONS = frozenset(reason.upper() for reason in DIALECT.endings)
-_OTHER_LINE = re.compile(rb"(?:^|[\r\n])(?!data: |event:)[^\r\n]")
+_OTHER_LINE = re.compile(rb"(?:^|[\r\n])(?!data: )[^\r\n]")
 
 
 class _Candidate:
@@ -116,6 +116,8 @@ def _check_spelling(payload: Payload, fields: Fields, notes: Notes) -> None:
 
 
 class _Checker:
+    has_ended = False  # It has no final event.
+
     def __init__(self, notes: Notes) -> None:
         self._notes = notes
         self._id = ""
@@ -154,11 +156,12 @@ class _Checker:
         if max(candidates) >= len(candidates):
             self._notes.add(Gemini.CANDIDATE_INDEX, "Candidates are not numbered from 0 up.")
         if not self._has_usage:
-            self._notes.add(Gemini.NO_USAGE, "No chunk has `usageMetadata`.")
+            self._notes.add(Shared.NO_USAGE, "No chunk has `usageMetadata`.")
 
 
 def _bad_line(frame: Frame) -> str | None:
-    if _OTHER_LINE.search(frame.wire):
+    is_named = frame.event is not None and frame.event.event != "message"  # That has its own rule.
+    if not is_named and _OTHER_LINE.search(frame.wire):
         return "A line does not begin with `data: `. Not even a comment may."
     return None
 

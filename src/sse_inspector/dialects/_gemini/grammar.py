@@ -19,7 +19,6 @@ class Gemini(Rule):
     EMPTY_PART = warning("A google-genai chat leaves the whole turn out of its history.")
     MIXED_PART = warning("Clients read one of them, and Google refuses the part if sent back.")
     INCOMPLETE_CALL = error("google-genai hands on a call that cannot be run.")
-    NO_USAGE = warning("Clients that count tokens get none.")
 
 
 # A part has one of these, or else only a signature or metadata.
@@ -61,6 +60,22 @@ PART = _all_optional(
     toolResponse=dict,
 )
 _RATING = _all_optional(category=str, probability=str, blocked=bool)
+_SPAN = _all_optional(startIndex=int, endIndex=int)
+_PAGE = _all_optional(uri=str, title=str)
+_CITATIONS = [{**_SPAN, **_PAGE}]
+_SUPPORT = _all_optional(
+    segment={**_SPAN, **_all_optional(text=str, partIndex=int)},
+    groundingChunkIndices=[int],
+    confidenceScores=[float],
+)
+_GROUNDING = _all_optional(
+    groundingChunks=[_all_optional(web=_PAGE, maps=_PAGE, retrievedContext=_PAGE)],
+    groundingSupports=[_SUPPORT],
+    webSearchQueries=[str],
+    searchEntryPoint=_all_optional(renderedContent=str),
+    retrievalMetadata=dict,
+)
+_URL = _all_optional(retrievedUrl=str, urlRetrievalStatus=str)
 CANDIDATE = _all_optional(
     content=_all_optional(role=str, parts=[PART]),
     index=int,
@@ -69,9 +84,9 @@ CANDIDATE = _all_optional(
     tokenCount=int,
     avgLogprobs=float,
     safetyRatings=[_RATING],
-    citationMetadata=dict,
-    groundingMetadata=dict,
-    urlContextMetadata=dict,
+    citationMetadata=_all_optional(citations=_CITATIONS, citationSources=_CITATIONS),
+    groundingMetadata=_GROUNDING,
+    urlContextMetadata=_all_optional(urlMetadata=[_URL]),
     logprobsResult=dict,
 )
 _BY_MODALITY = [_all_optional(modality=str, tokenCount=int)]

@@ -4,7 +4,7 @@ import json
 
 from ..._json import NOT_JSON, load
 from .notes import Notes, quoted
-from .rules import Shared
+from .rules import Rule, Shared
 from .texts import Digest, check_characters, digest_of
 
 _LONGEST_HALF_TOKEN = len(r"\u123")
@@ -37,7 +37,7 @@ class CallLog:
         self._notes = notes
         self._ids: set[Digest] = set()
         self._contents: set[tuple[Digest, Digest]] = set()
-        self._unfinished: tuple[str, int] | None = None
+        self._unfinished: dict[Rule, tuple[str, int]] = {}
 
     def __contains__(self, call: tuple[str, str]) -> bool:
         """Whether a call with this name and these arguments has come."""
@@ -65,30 +65,26 @@ class CallLog:
             self._notes.add(Shared.BROKEN_ARGUMENTS, f"{subject} are no JSON object.", event)
         elif not _stops_short(arguments):
             self._notes.add(Shared.BROKEN_ARGUMENTS, f"{subject} are not one JSON value.", event)
-        elif self._unfinished is None or arguments:
-            problem = f"{subject} stop short." if arguments else ""
-            self._unfinished = (problem, event or self._notes.event)
+        else:
+            rule = Shared.BROKEN_ARGUMENTS if arguments else Shared.NO_ARGUMENTS
+            state = "stop short" if arguments else "are empty"
+            self._unfinished.setdefault(rule, (f"{subject} {state}.", event or self._notes.event))
 
     def check_all_whole(self) -> None:
         """The answer has ended, and not at a limit."""
-        if self._unfinished is None:
-            return
-        problem, event = self._unfinished
-        if problem:
-            self._notes.add(Shared.BROKEN_ARGUMENTS, problem, event)
-        else:
-            self._notes.add(Shared.NO_ARGUMENTS, "A call's arguments are empty.", event)
+        for rule, (problem, event) in self._unfinished.items():
+            self._notes.add(rule, problem, event)
 
 
 def _stops_short(text: str) -> bool:
     """Whether more text could have made it a JSON object."""
     if not text.lstrip().startswith("{"):
-        return not text
+        return not text.strip()
     try:
         json.loads(text)
     except json.JSONDecodeError as problem:
         is_at_end = len(text) - problem.pos <= _LONGEST_HALF_TOKEN and problem.msg != "Extra data"
         return is_at_end or problem.msg.startswith("Unterminated")
-    except (ValueError, RecursionError):
-        return False
+    except (ValueError, RecursionError):  # A huge number, or deep nesting.
+        pass
     return False

@@ -7,7 +7,7 @@ from .rules import Rule
 
 _MAX_PER_RULE = 5  # So no rule crowds out another.
 _MAX_KEPT_BYTES = 64 * 1024 * 1024
-_RECORD_BYTES = 1024  # More than any record costs, beside its text.
+_RECORD_BYTES = 1024  # About what a record costs, beside its text.
 
 
 class TooMuchToKeep(Exception):

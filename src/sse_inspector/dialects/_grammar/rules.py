@@ -34,6 +34,7 @@ class Shared(Rule):
     UNKNOWN_DIALECT = warning("Nothing was checked: name the dialect that its client expects.")
     TOO_LARGE = warning("The rest of the stream was not checked.")
     NOT_JSON = error("The official SDK raises on it.")
+    NOT_UTF8 = error("The official SDK fails to decode it.")
     BAD_LINE = error("The official SDK takes it for data, and fails to parse that.")
     STRAY_TEXT = warning("Clients drop it, with whatever it was meant to say.")
     NO_BLANK_LINE = warning("The openai and anthropic SDKs never hand that event on.")
@@ -47,6 +48,7 @@ class Shared(Rule):
 
     # Content
     TEXT_REPEATED = error("Clients append each piece, so the text appears more than once.")
+    PIECE_TWICE = warning("Unless the model wrote it twice, every client shows too much.")
     HALF_CHARACTER = error("Python's SDKs never join the halves, and cannot encode the result.")
     BROKEN_ARGUMENTS = error("The official SDK's helper raises, or gives a call that cannot run.")
     NO_ARGUMENTS = error("The openai helper raises on it for a strict tool: send `{}`.")
@@ -62,5 +64,6 @@ class Shared(Rule):
     AFTER_FINISH = warning("Clients that stop at the finish reason lose it.")
     FINISH_WITHOUT_CALL = error("An agent finds no call to run, and ends its turn or hangs.")
     CALL_WITHOUT_FINISH = error("An agent that goes by the finish reason never runs the call.")
+    NO_USAGE = warning("Clients that count tokens get none, and some reject the stream.")
     END_TWICE = warning("Clients that read on may finish twice.")
     STRAY_DONE = warning("Clients that parse all data as JSON fail on it.")

@@ -19,6 +19,10 @@ _FIELD_LINE = re.compile(rb"(?:^|[\r\n])(?:event|id|retry): ?[^\s]")
 class Checker(Protocol):
     """Follows one stream, and notes the rules that it breaks. No payload makes it raise."""
 
+    @property
+    def has_ended(self) -> bool:
+        """Whether the dialect's final event has come."""
+
     def read(self, name: str, payload: Payload) -> None: ...
 
     def read_done(self) -> None:

@@ -35,7 +35,11 @@ def check_characters(piece: str, notes: Notes) -> None:
 
 
 class Prose:
-    """Notices pieces that are no increments: each has all the text so far, or the last one has."""
+    """Notices a text whose pieces are no increments.
+
+    One repeat may be the model's own. It is taken for the stream's if every piece holds all the
+    text so far, if the last one does, or if every piece comes twice.
+    """
 
     def __init__(self, notes: Notes) -> None:
         self._notes = notes
@@ -43,7 +47,8 @@ class Prose:
         self._last_piece = Digest()
         self._piece_count = 0
         self._is_cumulative = True
-        self._echo_event = 0  # Set while the last piece is an echo.
+        self._is_doubled = True
+        self._repeat: tuple[str, int] | None = None  # What to say, if no more text comes.
 
     @property
     def is_empty(self) -> bool:
@@ -53,18 +58,31 @@ class Prose:
         if not piece:
             return
         check_characters(piece, self._notes)
+        digest = digest_of(piece)
         if self._piece_count:
-            self._is_cumulative = self._is_cumulative and self._extends_last_piece(piece)
-            is_echo = self._is_cumulative or self._is_recap(piece)
-            self._echo_event = self._notes.event if is_echo and self._is_telling(piece) else 0
+            problem = self._repeat_in(piece, is_same=digest == self._last_piece)
+            self._repeat = (problem, self._notes.event) if problem else None
         self._piece_count += 1
         self._whole = self._whole.plus(piece)
-        self._last_piece = digest_of(piece)
+        self._last_piece = digest
 
     def close(self) -> None:
-        if self._echo_event:
-            problem = "A piece repeats all the text that came before it."
-            self._notes.add(Shared.TEXT_REPEATED, problem, self._echo_event)
+        if self._repeat is not None:
+            self._notes.add(Shared.TEXT_REPEATED, *self._repeat)
+
+    def _repeat_in(self, piece: str, is_same: bool) -> str | None:
+        is_second_of_pair = self._piece_count % 2 == 1
+        self._is_doubled = self._is_doubled and is_same == is_second_of_pair
+        self._is_cumulative = self._is_cumulative and self._extends_last_piece(piece)
+        if self._is_doubled and is_same and self._piece_count > 1:
+            return "Every piece comes twice." if self._whole.length > 2 * _MIN_ECHO else None
+        is_echo = self._is_cumulative or self._is_recap(piece)
+        has_enough_before = self._piece_count > 1 or self._whole.length >= _MIN_ECHO
+        if is_echo and has_enough_before and _is_varied(piece):
+            return "A piece repeats all the text that came before it."
+        if is_same and len(piece) >= _MIN_ECHO and _is_varied(piece):
+            self._notes.add(Shared.PIECE_TWICE, "A piece of text comes twice in a row.")
+        return None
 
     def _extends_last_piece(self, piece: str) -> bool:
         last = self._last_piece
@@ -78,6 +96,6 @@ class Prose:
         may_be_meant = self._piece_count == 1 and piece != piece.strip()
         return len(piece) == self._whole.length and not may_be_meant and self._whole.begins(piece)
 
-    def _is_telling(self, piece: str) -> bool:
-        has_enough_before = self._piece_count > 1 or self._whole.length >= _MIN_ECHO
-        return has_enough_before and len(set(piece)) >= _MIN_VARIETY
+
+def _is_varied(piece: str) -> bool:
+    return len(set(piece)) >= _MIN_VARIETY

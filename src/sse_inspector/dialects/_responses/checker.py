@@ -10,6 +10,7 @@ from .grammar import ENDS, EVENTS, FLOWS, HABITS, OTHER_SUBJECTS, PART_LISTS, Re
 from .output import Output
 
 _RUNNING = ("queued", "in_progress")
+_MAX_ENDS = 2  # Each is compared with all the items, so more would take quadratic time.
 
 
 class _Opening:
@@ -61,7 +62,11 @@ class _Checker:
         self._id = ""
         self._number: int | None = None
         self._may_skip_numbers = False
-        self._has_ended = False
+        self._end_count = 0
+
+    @property
+    def has_ended(self) -> bool:
+        return self._end_count > 0
 
     def read(self, name: str, event: Payload) -> None:
         kind = kind_of(name, event)
@@ -79,11 +84,11 @@ class _Checker:
         else:
             self._may_skip_numbers = True
             self._notes.add(Shared.UNKNOWN_EVENT, f"An event has the unknown type {quoted(kind)}.")
-            if kind == "response.done" and not self._has_ended:  # The Realtime API's name.
+            if kind == "response.done" and not self.has_ended:  # The Realtime API's name.
                 self._notes.add(Responses.WRONG_END, "The stream ends with `response.done`.")
 
     def read_done(self) -> None:
-        if self._has_ended:
+        if self.has_ended:
             self._notes.add(Shared.STRAY_DONE, "This dialect has no `[DONE]`.")
         else:
             self._notes.add(Responses.WRONG_END, "`[DONE]` comes before the final event.")
@@ -99,7 +104,7 @@ class _Checker:
             notes.add(Responses.EVENT_NAME, "An event has no `event:` line.")
         elif name != kind:
             notes.add(Responses.EVENT_NAME, f"{quoted(kind)} has the event name {quoted(name)}.")
-        if self._has_ended:
+        if self.has_ended:
             rule = Shared.END_TWICE if kind in ENDS else Responses.AFTER_END
             notes.add(rule, f"{quoted(kind)} comes after the final event.")
         self._check_number(event.get("sequence_number"))
@@ -137,7 +142,8 @@ class _Checker:
             output.add(as_count(event.get("output_index")), item)
         elif response := as_object(event.get("response")):
             self._read_response(kind, response)
-        self._has_ended = self._has_ended or kind in ENDS
+        if kind in ENDS:
+            self._end_count += 1
 
     def _read_flow(self, kind: str, name: str, step: str, event: Payload) -> None:
         flow = FLOWS[name]
@@ -163,13 +169,15 @@ class _Checker:
             for index, item in enumerate(as_objects(output)):
                 self._output.add(index, item)
         self._id = self._id or response_id
-        if kind in ENDS:
-            self._check_status(kind, as_text(response.get("status")))
-        if kind == "response.completed":
+        self._check_status(kind, as_text(response.get("status")))
+        if kind in ENDS and response.get("usage") is None:
+            self._notes.add(Shared.NO_USAGE, "The final response has no `usage`.")
+        if kind == "response.completed" and self._end_count < _MAX_ENDS:
             self._output.check_completed(as_objects(output) if type(output) is list else None)
 
     def _check_status(self, kind: str, status: str) -> None:
-        if status and kind != f"response.{status}":
+        fits = kind == f"response.{status}" if kind in ENDS else status in _RUNNING
+        if status and not fits:
             rule = Responses.NOT_FINAL if status in _RUNNING else Responses.STATUS
             self._notes.add(rule, f"`{kind}` has the status {quoted(status)}.")
 

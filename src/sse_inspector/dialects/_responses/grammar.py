@@ -19,6 +19,7 @@ class Responses(Rule):
     START_TWICE = warning("Clients that reset at `response.created` lose what came before.")
     ID_CHANGED = error("The openai helper raises, since that is another response.")
     ITEM_INDEX = warning("Clients that keep items in an array look in the wrong place.")
+    ITEMS_OVERLAP = warning("Clients that follow one item at a time, as Codex does, mix them up.")
     ITEM_TWICE = error("The openai helper raises, or has the item twice.")
     NO_ITEM = error("The openai helper raises, since it has no such item.")
     NO_PART = error("The openai helper raises, since it has no such part.")
@@ -26,8 +27,9 @@ class Responses(Rule):
     PART_INDEX = warning("Clients that keep parts in an array look in the wrong place.")
     ITEM_ID = warning("Clients that follow items by id, as Vercel's does, lose the item.")
     ITEM_CHANGED = error("The openai helper raises, or builds an item that was not streamed.")
-    TOOL_ITEM_CHANGED = error("The openai helper raises, since that is another item.")
-    CONTENT_DIFFERS = error("The openai helper streams one answer, and returns another.")
+    TOOL_ITEM = error("The openai helper raises, since it cannot match the item up.")
+    DELTAS_DIFFER = error("The openai helper streams one answer, and returns another.")
+    CONTENT_DIFFERS = error("The openai helper announces one answer, and returns another.")
     REASONING_DIFFERS = warning("Clients show one reasoning, and store another.")
     NO_DELTAS = warning("Clients that read only deltas get nothing.")
     AFTER_DONE = warning("Clients that have closed the item or part drop it.")
@@ -74,7 +76,7 @@ ENDS = ("response.completed", "response.incomplete")
 
 # Events of these subjects come and go with OpenAI's tools. Nothing is required of their fields.
 OTHER_SUBJECTS = re.compile(
-    r"response\.(?:\w+_call\w*|mcp_list_tools|audio|compaction|output_text\.annotation)\..+"
+    r"response\.(?:\w{1,60}_call\w{0,60}|mcp_list_tools|audio|compaction|output_text\.annotation)\..+"
 )
 
 _PART = ByType(
@@ -124,7 +126,7 @@ EVENTS: dict[str, Fields] = {
     "response.queued": _SNAPSHOT,
     "response.in_progress": _SNAPSHOT,
     "response.completed": _SNAPSHOT,
-    "response.incomplete": _SNAPSHOT,
+    "response.incomplete": {"response": {**_RESPONSE, "incomplete_details": expected(dict)}},
     "response.output_item.added": {"output_index": int, "item": expected(_ITEM, is_read=True)},
     "response.output_item.done": {"output_index": int, "item": _ITEM},
     "response.content_part.added": {**_IN_CONTENT, "output_index": int, "part": _PART},
@@ -156,9 +158,14 @@ def _is_codex(event: Payload) -> bool:
     return _is_openai(event) and event["response"].get("store") is False
 
 
+def _is_cut_by_openai(event: Payload) -> bool:
+    return _is_openai(event) and event.get("type") == "response.incomplete"
+
+
 HABITS = (
-    # A tool search gets its final `call_id` only when it is done.
-    Habit("OpenAI's own", _is_openai, {Responses.TOOL_ITEM_CHANGED}),
+    # It can start a text afresh in the middle of its deltas. Its tools are newer than any helper.
+    Habit("OpenAI's own", _is_openai, {Responses.DELTAS_DIFFER, Responses.TOOL_ITEM}),
+    Habit("OpenAI's own", _is_cut_by_openai, {Responses.CONTENT_DIFFERS}),
     # The backend of Codex, which stores nothing, does not list the items again.
     Habit("OpenAI's own", _is_codex, {Responses.EMPTY_OUTPUT}),
 )

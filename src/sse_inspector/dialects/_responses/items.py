@@ -1,6 +1,6 @@
 """Following the items of a response: their parts, their deltas, and each time they are repeated."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..._json import Payload, as_count, as_object, as_objects, as_text
 from .._grammar.notes import Notes, quoted
@@ -24,13 +24,15 @@ def text_of(part: Payload) -> str:
 class Part:
     """A part's text, or a call's arguments."""
 
-    def __init__(self, kind: str, opening: str = "", *, is_from_start: bool = True) -> None:
+    def __init__(self, kind: str, opening: str, *, is_from_start: bool) -> None:
         self.kind = kind
         self.digest = digest_of(opening)
         self.is_from_start = is_from_start
         """False if the stream was resumed in the middle of it."""
         self.is_told = False
         """Deltas or a done event have said what it holds."""
+        self.is_whole = False
+        """The last to say so was no delta."""
         self.awaited: set[str] = set()
         """The done events that are still due."""
         self.done: set[str] = set()
@@ -55,8 +57,11 @@ class Item:
 
     @property
     def has_content(self) -> bool:
-        parts = (part for parts in self._lists.values() for part in parts.values())
-        return self.kind in CALLS or any(part.digest.length for part in parts)
+        return self.kind in CALLS or any(part.digest.length for part in self._all_parts())
+
+    def rule_for(self, rule: Rule) -> Rule:
+        """All that the helper can hold against an item of a built-in tool is one rule."""
+        return rule if self.kind in ANSWER_ITEMS or not self.kind else Responses.TOOL_ITEM
 
     def check_event(self, kind: str, event: Payload) -> None:
         item_id = self._head["id"]
@@ -74,7 +79,9 @@ class Item:
             problem = f"A new part has the index {index}, not {len(parts)}."
             self._notes.add(Responses.PART_INDEX, problem)
         place = None if self.is_from_start else index
-        self._append(PART_LISTS[name], as_object(event.get("part")), place).awaited.add(name)
+        part = self._append(PART_LISTS[name], as_object(event.get("part")), place)
+        part.is_from_start = True
+        part.awaited.add(name)
 
     def end_part(self, name: str, event: Payload) -> None:
         whole = as_object(event.get("part"))
@@ -91,6 +98,7 @@ class Item:
         else:
             part.awaited.add(name)
         part.digest = part.digest.plus(piece)
+        part.is_whole = False
         part.is_told = part.is_told or (part.is_from_start and bool(piece))
 
     def end_flow(self, name: str, flow: Flow, event: Payload) -> None:
@@ -99,18 +107,17 @@ class Item:
 
     def end(self, item: Payload) -> None:
         """`response.output_item.done` has come."""
+        status = as_text(item.get("status"))
         if self.is_done:
-            rule = Shared.CALL_TWICE if self.kind in CALLS else Responses.DONE_TWICE
-            self._notes.add(rule, f"{self.subject} is done twice.")
+            self._note_done_twice("output_item")
+        elif status != "incomplete":
+            self._check_all_done()
+        if status == "in_progress" and self.kind in ANSWER_ITEMS:
+            self._notes.add(Responses.STATUS, f"{self.subject} is done, but still `in_progress`.")
         self.compare(item, "`output_item.done`")
         self.identity = identity_of(item)
         self.kind = self.identity[0]
         self.is_done = True
-        if item.get("status") == "incomplete":
-            return
-        parts = [part for parts in self._lists.values() for part in parts.values()]
-        for name in sorted(self._arguments.awaited.union(*(part.awaited for part in parts))):
-            self._notes.add(Responses.NOT_DONE, f"{self.subject} gets no `{name}.done`.")
 
     def compare(self, item: Payload, source: str) -> None:
         """The whole item again. From now on, it is what later repeats must match."""
@@ -120,6 +127,20 @@ class Item:
         if self.kind in ANSWER_ITEMS:
             for name in self._lists:
                 self._compare_parts(name, as_objects(item.get(name)), source)
+
+    def _all_parts(self) -> Iterator[Part]:
+        yield self._arguments
+        for parts in self._lists.values():
+            yield from parts.values()
+
+    def _check_all_done(self) -> None:
+        for part in self._all_parts():
+            for name in sorted(part.awaited):
+                self._notes.add(Responses.NOT_DONE, f"{self.subject} gets no `{name}.done`.")
+
+    def _note_done_twice(self, name: str) -> None:
+        rule = Shared.CALL_TWICE if self.kind in CALLS else Responses.DONE_TWICE
+        self._notes.add(rule, f"{self.subject} gets `{name}.done` twice.")
 
     def _compare_head(self, item: Payload, source: str) -> None:
         head = _head_of(item)
@@ -132,10 +153,9 @@ class Item:
         self._head = head
 
     def _rule_for_change(self, field: str) -> Rule:
-        if self.kind not in ANSWER_ITEMS:
-            return Responses.TOOL_ITEM_CHANGED
-        is_only_renamed = field == "id" and self.is_done and self.kind not in CALLS
-        return Responses.ITEM_ID if is_only_renamed else Responses.ITEM_CHANGED
+        if field == "id" and self.is_done and self.kind not in CALLS:
+            return Responses.ITEM_ID
+        return Responses.ITEM_CHANGED if field == "type" else self.rule_for(Responses.ITEM_CHANGED)
 
     def _compare_parts(self, name: str, wholes: Sequence[Payload], source: str) -> None:
         parts = self._lists[name]
@@ -144,8 +164,9 @@ class Item:
         for index, whole in enumerate(wholes):
             kind = as_text(whole.get("type"))
             if index not in parts:
-                self._append(name, {"type": kind}, index).is_told = self.is_done
-                parts[index].is_from_start = self.is_from_start
+                part = self._append(name, {"type": kind}, index)
+                part.is_told = self.is_done
+                part.is_whole = self.is_done
             elif self.kind == "message" and parts[index].kind != kind:
                 problem = f"{self.subject} has a part of another type in {source}."
                 self._notes.add(Responses.CONTENT_DIFFERS, problem)
@@ -153,8 +174,7 @@ class Item:
 
     def _end(self, part: Part, name: str, whole: str | None) -> None:
         if name in part.done:
-            rule = Shared.CALL_TWICE if self.kind in CALLS else Responses.DONE_TWICE
-            self._notes.add(rule, f"{self.subject} gets `{name}.done` twice.")
+            self._note_done_twice(name)
         part.awaited.discard(name)
         part.done.add(name)
         if whole is not None:
@@ -164,12 +184,15 @@ class Item:
         digest = digest_of(whole)
         is_reasoning = self.kind == "reasoning"
         if part.is_told and digest != part.digest:
-            rule = Responses.REASONING_DIFFERS if is_reasoning else Responses.CONTENT_DIFFERS
-            self._notes.add(rule, f"{self.subject} holds something else in {source} than before.")
+            rule = Responses.CONTENT_DIFFERS if part.is_whole else Responses.DELTAS_DIFFER
+            earlier = "an earlier done event" if part.is_whole else "its deltas"
+            problem = f"{self.subject} holds something else in {source} than in {earlier}."
+            self._notes.add(Responses.REASONING_DIFFERS if is_reasoning else rule, problem)
         elif not part.is_told and part.is_from_start and whole and not is_reasoning:
             self._notes.add(Responses.NO_DELTAS, f"{self.subject} has content that no delta had.")
         part.digest = digest
         part.is_told = True
+        part.is_whole = True
 
     def _part_for(self, flow: Flow, event: Payload) -> Part:
         if not flow.parts:
@@ -182,7 +205,7 @@ class Item:
         index = as_count(event.get(f"{name}_index")) or 0
         rule = Responses.NO_PART if is_needed else Responses.LOOSE_EVENT
         if index not in parts:
-            self._append(name, {"type": kind}, index).is_from_start = self.is_from_start
+            self._append(name, {"type": kind}, index)
             if self.is_from_start and kind != "reasoning_text":  # That needs no part of its own.
                 self._notes.add(rule, f"Part {index} of {self.subject.lower()} was never added.")
         elif self.kind == "message" and kind not in ("", parts[index].kind):
@@ -191,7 +214,7 @@ class Item:
         return parts[index]
 
     def _append(self, name: str, whole: Payload, index: int | None = None) -> Part:
-        part = Part(as_text(whole.get("type")), text_of(whole))
+        part = Part(as_text(whole.get("type")), text_of(whole), is_from_start=self.is_from_start)
         self._notes.count_record(part.kind)
         parts = self._lists[name]
         parts[len(parts) if index is None else index] = part

@@ -20,6 +20,7 @@ class Output:
         self._done: dict[Identity, int] = {}
         self._calls = CallLog(notes)
         self._first_added: int | None = None
+        self._latest: Item | None = None
 
     def add(self, index: int | None, item: Payload) -> None:
         count = len(self._items)
@@ -29,9 +30,12 @@ class Output:
             self._notes.add(Responses.ITEM_TWICE, f"Two items are added at the index {index}.")
         elif index != count and self.is_from_start:
             self._notes.add(Responses.ITEM_INDEX, f"A new item has the index {index}, not {count}.")
+        if self._latest is not None and not self._latest.is_done:
+            self._notes.add(Responses.ITEMS_OVERLAP, "An item is added before the last is done.")
         if self._first_added is None:
             self._first_added = index
-        self._items[index] = Item(self._notes, index, item)
+        self._latest = Item(self._notes, index, item)
+        self._items[index] = self._latest
 
     def item_for(self, kind: str, event: Payload, wanted: str, is_needed: bool) -> Item | None:
         """The item that an event is about, which should be of the type `wanted`, if that is set."""
@@ -68,7 +72,8 @@ class Output:
             self._check_call(whole, self._calls)
         item.end(whole)
         if self._done.setdefault(item.identity, index) != index:
-            self._notes.add(Responses.ITEM_TWICE, f"{item.subject} has the id of an earlier one.")
+            rule = item.rule_for(Responses.ITEM_TWICE)
+            self._notes.add(rule, f"{item.subject} has the id of an earlier one.")
 
     def check_completed(self, output: Sequence[Payload] | None) -> None:
         streamed = [self._items[index] for index in sorted(self._items)]
@@ -117,7 +122,9 @@ class Output:
                 item.compare(output[places[item]], _FINAL)
             else:
                 is_harmless = item.is_done and not item.has_content
-                rule = Responses.OUTPUT_DIFFERS if is_harmless else Responses.ITEM_LOST
+                rule = (
+                    Responses.OUTPUT_DIFFERS if is_harmless else item.rule_for(Responses.ITEM_LOST)
+                )
                 self._notes.add(rule, f"{item.subject} is not in {_FINAL}.")
         if not self.is_from_start:
             return

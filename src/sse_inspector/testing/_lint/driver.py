@@ -20,14 +20,20 @@ def lint(source: object, dialect: str | None = None) -> list[Finding]:
     `source` is bytes, an iterable of chunks, a response that is blocking or already read, or a
     `Script`. A cut is no finding, and nor is a provider's error: those are the verdict's business.
     """
-    linter = Linter(dialect)
+    if isinstance(source, Script):
+        return lint_source(Source([source.body], None, source.status_code, source.headers), dialect)
     with closing(blocking_source(source)) as opened:
-        framing_of = Inspector(status=opened.status, headers=opened.headers)
-        for chunk in _until_it_breaks(opened):
-            for frame in framing_of.split(chunk, False):
-                assert isinstance(frame, Frame)
-                linter.feed_frame(frame)
-    framing = framing_of.framing
+        return lint_source(opened, dialect)
+
+
+def lint_source(source: Source, dialect: str | None = None) -> list[Finding]:
+    linter = Linter(dialect)
+    inspector = Inspector(status=source.status, headers=source.headers)  # It picks the framing.
+    for chunk in _until_it_breaks(source):
+        for frame in inspector.split(chunk, bare=False):
+            assert isinstance(frame, Frame)
+            linter.feed_frame(frame)
+    framing = inspector.framing
     for frame in framing.flush():
         linter.feed_frame(frame, is_terminated=False)
     if framing.stray_tail:
@@ -36,8 +42,6 @@ def lint(source: object, dialect: str | None = None) -> list[Finding]:
 
 
 def blocking_source(given: object) -> Source:
-    if isinstance(given, Script):
-        return Source([given.body], given, given.status_code, given.headers)
     source = source_of([given] if isinstance(given, str | bytes | bytearray) else given)
     if not source.is_blocking:
         raise TypeError("read an async source first: `await response.aread()`, or list its chunks")

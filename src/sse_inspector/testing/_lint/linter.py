@@ -73,9 +73,7 @@ class Linter:
         for run in self._runs.values():
             if has_failed:
                 run.notes.is_closed = True
-            run.read_lines(frame)
-            if frame.event is not None and not is_terminated:
-                run.notes.add(Shared.NO_BLANK_LINE, "No blank line ends the last event.")
+            run.read_lines(frame, is_terminated)
 
     def finish(self, *, is_sse: bool | None = None) -> list[Finding]:
         """The findings, by event. On another wire than SSE, event names mean nothing."""

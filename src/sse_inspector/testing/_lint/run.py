@@ -1,5 +1,7 @@
 """One grammar's pass over a stream: what holds in every dialect, and then its own checker."""
 
+from codecs import getincrementaldecoder
+
 from ..._errors.envelopes import carries_error, is_bare_error
 from ..._framing.frames import Event, Frame
 from ..._inspect.interpreter import ERROR_NAMES
@@ -8,7 +10,13 @@ from ...dialects._grammar.notes import Note, Notes, TooMuchToKeep
 from ...dialects._grammar.rules import Shared
 from ...dialects._grammar.spec import Grammar, Habit, is_done
 
-_SSE_RULES = (Shared.BAD_LINE, Shared.STRAY_TEXT, Shared.NO_BLANK_LINE, Shared.HIDDEN_ERROR)
+_SSE_RULES = (
+    Shared.NOT_UTF8,
+    Shared.BAD_LINE,
+    Shared.STRAY_TEXT,
+    Shared.NO_BLANK_LINE,
+    Shared.HIDDEN_ERROR,
+)
 
 
 def is_error(name: str, payload: object) -> bool:
@@ -41,8 +49,12 @@ class Run:
         except TooMuchToKeep:
             self._give_up()
 
-    def read_lines(self, frame: Frame) -> None:
-        if problem := self._grammar.bad_line(frame):
+    def read_lines(self, frame: Frame, is_terminated: bool) -> None:
+        if frame.event is not None and not is_terminated and self._checker.has_ended:
+            self.notes.add(Shared.NO_BLANK_LINE, "No blank line ends the last event.")
+        if not _is_utf8(frame.wire):
+            self.notes.add(Shared.NOT_UTF8, "A line is not valid UTF-8.")
+        elif problem := self._grammar.bad_line(frame):
             self.notes.add(Shared.BAD_LINE, problem)
         elif frame.stray.strip():
             self.notes.add(Shared.STRAY_TEXT, "A line is no field of an event.")
@@ -81,3 +93,12 @@ class Run:
     def _give_up(self) -> None:
         self.notes.add(Shared.TOO_LARGE, "The stream has too much to remember.")
         self.notes.is_closed = True
+
+
+def _is_utf8(wire: bytes) -> bool:
+    try:
+        # A frame of comments may end inside a character, where the stream was cut.
+        getincrementaldecoder("utf-8")().decode(wire)
+    except UnicodeDecodeError:
+        return False
+    return True
