@@ -141,6 +141,7 @@ TEXT_FORMS = {
 }
 RESAVED = {
     "crlf": lambda saved: re.sub(rb"\r?\n", b"\r\n", saved),
+    "lf": lambda saved: re.sub(rb"\r\n?", b"\n", saved),
     "bom": lambda saved: BOM + saved,
     "no last newline": lambda saved: saved.rstrip(),
     "utf-16": lambda saved: saved.decode().encode("utf-16"),

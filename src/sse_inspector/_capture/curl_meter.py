@@ -28,8 +28,9 @@ def remove(source: Source) -> Source:
     # The body may go on with digits, so only its width tells where a row ends.
     width = len(first_row[1]) if first_row else _USUAL_WIDTH
     row = rb"[ \d]{2}\d [ \d.:kMGTdh-]{%d}" % (width - 4)
-    if first_row and first_row[0].startswith(b"\n"):  # PowerShell has made a line break of each CR.
-        meter = re.compile(rb"(?:\r?\n|\A)" + row)
+    if first_row and first_row[0].startswith(b"\n"):  # An editor has made a line break of each CR.
+        last_in_mid_line = rb"(?<![}\]\r\n])\r?\n%s\r?\n(?=\* )" % row
+        meter = re.compile(last_in_mid_line + rb"|(?:\r?\n|\A)" + row)
     else:
         meter = re.compile(rb"\r" + row + _OWN_LINE_END)
 
