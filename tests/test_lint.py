@@ -159,6 +159,19 @@ def test_a_whole_turn_may_come_in_message_start():
     assert lint(stream.set(1, "message.stop_reason", "tool_use").wire()[1]) == []
 
 
+def test_vertex_may_stream_a_call_in_pieces():
+    pieces = [
+        {"name": "note", "willContinue": True},
+        {"partialArgs": [{"jsonPath": "$.text", "stringValue": "tea"}], "willContinue": True},
+        {},
+    ]
+    stream = Stream.of(Script("gemini").text("a", "b", "c"))
+    for number, piece in enumerate(pieces, 1):
+        stream = stream.set(number, "candidates.0.content.parts", [{"functionCall": piece}])
+    assert_stream(stream.wire()[1], tool_calls=[("note", {"text": "tea"})])
+    assert lint(stream.wire()[1]) == []
+
+
 def test_a_block_that_is_taken_back_gives_up_its_index():
     stream = Stream.of(Script("anthropic").tool_call("note", TEA))
     retaken = stream.copy(3).copy(5, to=4).copy(8, to=5).set(5, "incomplete", True)

@@ -72,6 +72,7 @@ CASES = [
     ("wrong-type", 7, CLAUDE.set(7, "content_block.input", "")),
     ("wrong-type", 3, GEMINI.set(3, f"{PART}.functionCall.args", "{}")),
     ("wrong-type", 3, GEMINI.set(3, f"{PART}.thoughtSignature", "no base64")),
+    ("wrong-type", 10, RESPONSE.set(10, "item.id", "")),
     ("schema", 2, CHAT.set(2, "created", "1")),
     ("schema", 1, CLAUDE.set(1, "message.stop_reason", "end_turn")),
     ("schema", 15, RESPONSE.set(15, "response.usage", {"prompt_tokens": 1})),

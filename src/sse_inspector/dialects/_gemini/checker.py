@@ -27,7 +27,8 @@ class _Candidate:
         self._notes = notes
         self._text = Prose(notes)
         self._calls = CallLog(notes)
-        self._is_in_call = False  # Vertex can stream a call in pieces.
+        self._streams_calls = False  # Vertex can. Only a call's first piece has its name.
+        self._is_in_call = False
 
     def read(self, candidate: Payload) -> None:
         _check_spelling(candidate, CANDIDATE, self._notes)
@@ -89,13 +90,14 @@ class _Candidate:
     def _read_call(self, call: Payload) -> None:
         name = as_text(call.get("name"))
         goes_on = bool(call.get("willContinue"))
-        if not name and not self._is_in_call:
+        if not name and not self._streams_calls:
             self._notes.add(Gemini.INCOMPLETE_CALL, "A call has no `name`.")
         elif "arguments" in call and "args" not in call:
             self._notes.add(Gemini.INCOMPLETE_CALL, "A call has `arguments` in place of `args`.")
         elif name and not goes_on and "partialArgs" not in call:
             self._calls.add(as_text(call.get("id")), name, _arguments_of(call))
         self._is_in_call = goes_on
+        self._streams_calls = self._streams_calls or goes_on
 
 
 def _arguments_of(call: Payload) -> str:

@@ -61,7 +61,7 @@ PART = _all_optional(
 )
 _RATING = _all_optional(category=str, probability=str, blocked=bool)
 _SPAN = _all_optional(startIndex=int, endIndex=int)
-_PAGE = _all_optional(uri=str, title=str)
+_PAGE = _all_optional(uri=str, title=str, text=str)
 _CITATIONS = [{**_SPAN, **_PAGE}]
 _SUPPORT = _all_optional(
     segment={**_SPAN, **_all_optional(text=str, partIndex=int)},

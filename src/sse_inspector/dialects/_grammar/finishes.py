@@ -23,7 +23,7 @@ class Finish:
     @property
     def is_cut(self) -> bool:
         """Whether the reason excuses what is left unfinished."""
-        return type(ending_of(self.reason)) is not Stop
+        return ending_of(self.reason) not in (Stop.NORMAL, Stop.FOR_CALLS, Stop.NOT_YET)
 
     def set(self, reason: str) -> None:
         notes = self._notes

@@ -87,7 +87,7 @@ _PART = ByType(
         "reasoning_text": {"text": expected(str)},
     }
 )
-_CALL: Fields = {"id": optional(str), "call_id": NAME, "name": NAME}
+_CALL: Fields = {"id": optional(NAME), "call_id": NAME, "name": NAME}
 _ITEM = ByType(
     {
         "message": {

@@ -53,6 +53,7 @@ class Output:
             self._notes.add(rule, f"{quoted(kind)} is about item {index}, which is no {wanted}.")
             return None
         else:
+            item.kind = item.kind or wanted  # An item that began unseen shows its type only now.
             item.check_event(kind, event)
         return item
 
