@@ -89,20 +89,19 @@ class SseFraming:
         return ahead._retry
 
     def sole_event(self, chunk: Chunk) -> Event | None:
-        if self._tail or type(chunk) is not bytes or len(chunk) > self._room:
+        if self._tail or type(chunk) is not bytes or (size := len(chunk)) > self._room:
             return None
         rest = chunk.removeprefix(self._head)
         if rest is not chunk:  # It begins as the last one did.
             data, _, end = rest.partition(b"\n")
-            if end == b"\r\n":
+            if end != b"\n":
                 data = data.removesuffix(b"\r")
-                end = b"\n"
-            if end == b"\n" and _CR not in data:
-                self.byte_count += len(chunk)
+            if end in _BLANK_LINES and _CR not in data:
+                self.byte_count += size
                 return Event(self._name, data.decode("utf-8", "replace"), self._id)
         event = self._plain_event(chunk)
         if event is not None:
-            self.byte_count += len(chunk)
+            self.byte_count += size
         return event
 
     def split(self, chunk: Chunk, bare: bool = False) -> list[Frame | Event]:

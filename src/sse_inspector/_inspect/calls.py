@@ -38,9 +38,9 @@ class _FollowedCall:
         if self.patched is not None:
             return not self.has_ended
         arguments = self.arguments
-        return (
-            self.is_function and bool(arguments) and not (is_json(arguments) or arguments.isspace())
-        )
+        if not self.is_function or not arguments:
+            return False
+        return not (is_json(arguments) or arguments.isspace())
 
     def has_whole_object(self) -> bool:
         if not self.parses_left or not self.arguments[-16:].rstrip().endswith(b"}"):
@@ -201,10 +201,9 @@ class Calls:
         self._store.clear(followed.arguments)
         followed.is_given_whole = True
         if type(arguments) is str or followed.is_kept:  # An object is whole, or it would be none.
+            text = arguments if type(arguments) is str else dump(arguments)
             try:
-                self._store.add(
-                    followed.arguments, arguments if type(arguments) is str else dump(arguments)
-                )
+                self._store.add(followed.arguments, text)
             except AnswerTooLarge:
                 self._overflow()
 

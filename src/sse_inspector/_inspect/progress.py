@@ -20,6 +20,7 @@ _MAX_ID = 256
 _MAX_CHOICES = 128  # Later ones count as one, which keeps memory flat.
 _OPEN = Stop.NOT_YET  # Looking a member up costs as much as a call.
 _NORMAL = Stop.NORMAL
+_FOR_CALLS = Stop.FOR_CALLS
 
 
 class ProviderError(msgspec.Struct, frozen=True):
@@ -36,18 +37,10 @@ News = FinalEvent | ProviderError | Failure
 
 class Progress:
     __slots__ = (
-        *(
-            "_calls",
-            "_choices_with_calls",
-            "_first",
-            "_has_other_output",
-            "_is_answering",
-            "_is_usage_final",
-            "_keeper",
-        ),
-        *("_last_part", "_others", "_recapped_length", "_usage", "finish_reason", "has_answer"),
-        *("has_hosted_tool", "has_output", "is_settled", "model", "news", "on_text", "response_id"),
-        "text_length",
+        *("_calls", "_choices_with_calls", "_first", "_has_other_output", "_is_answering"),
+        *("_is_usage_final", "_keeper", "_last_part", "_others", "_recapped_length", "_usage"),
+        *("finish_reason", "has_answer", "has_hosted_tool", "has_output", "is_settled", "model"),
+        *("news", "on_text", "response_id", "text_length"),
     )
 
     def __init__(self, keep_answer: bool = False) -> None:
@@ -95,9 +88,8 @@ class Progress:
     def is_unfinished_text(self) -> bool:
         """The answer is one text that has begun, and that its model has not ended."""
         is_plain = not (self._choices_with_calls or self._others or self._has_other_output)
-        return (
-            is_plain and self.has_answer and (self._first is _OPEN or type(self._first) is Category)
-        )
+        is_unfinished = self._first is _OPEN or type(self._first) is Category
+        return is_plain and is_unfinished and self.has_answer
 
     @property
     def has_broken_call(self) -> bool:
@@ -105,8 +97,11 @@ class Progress:
 
     def incomplete_reason(self) -> IncompleteReason | None:
         """What is wrong with the answer, if it ends properly now. The provider's own word wins."""
-        if self._first is _NORMAL and self.has_answer and not (self._calls or self._others):
-            return None  # By far the commonest case.
+        is_as_promised = self._first is _NORMAL or (
+            self._first is _FOR_CALLS and self.has_tool_call
+        )
+        if is_as_promised and self.has_answer and not self._others:  # By far the commonest case.
+            return IncompleteReason.BROKEN_TOOL_CALL if self.has_broken_call else None
         endings = self._endings()
         for ending in endings.values():
             if type(ending) is IncompleteReason:
@@ -251,11 +246,8 @@ class Progress:
     def start(self, response_id: str | None, model: str | None) -> None:
         if self.is_settled:
             return
-        if (
-            self.has_output
-            and response_id
-            and self.response_id not in (None, response_id[:_MAX_ID])
-        ):
+        is_another = response_id and self.response_id not in (None, response_id[:_MAX_ID])
+        if is_another and self.has_output:
             message = "A second response began inside the first."
             self.news = self.news or stream_failure(Category.SCHEMA, message, "second_start")
             return

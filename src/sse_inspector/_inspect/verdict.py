@@ -32,6 +32,7 @@ OPEN = Phase.OPEN  # Looking a member up costs as much as a call.
 ENDED = Phase.ENDED
 CLOSED = Phase.CLOSED
 _NO_OUTCOME = Outcome.OPEN
+_COMPLETED = Outcome.COMPLETED
 
 
 class Verdict:
@@ -47,7 +48,7 @@ class Verdict:
         """A proper end."""
         if self.phase is OPEN:
             self.phase = ENDED
-            self.outcome = Outcome.INCOMPLETE if incomplete_reason else Outcome.COMPLETED
+            self.outcome = Outcome.INCOMPLETE if incomplete_reason else _COMPLETED
             self.incomplete_reason = incomplete_reason
 
     def end_without_proof(self) -> None:

@@ -231,9 +231,8 @@ class Attempts:
         exchange.hold.check(progress)
         is_retry = outlook.kind is AttemptKind.RETRY
         policy = self._tally.policy
-        if (
-            outlook.kind is AttemptKind.RESUME
-        ):  # Reading on is no replay, so it needs none declared.
+        if outlook.kind is AttemptKind.RESUME:
+            # Reading on is no replay, so it needs none declared.
             policy = dataclasses.replace(policy, replay=Replay.SAFE)
         circumstances = Circumstances(
             attempt=self._tally.number,

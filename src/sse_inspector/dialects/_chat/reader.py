@@ -1,6 +1,6 @@
 """Reading chat chunks."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -130,11 +130,8 @@ def _read_recap(message: Payload, listener: Listener) -> None:
 
 def _native_reason(choice: _Choice) -> str | None:
     quoted = choice.stop_reason or choice.matched_stop
-    if (
-        type(quoted) is str
-        and choice.finish_reason == "stop"
-        and quoted not in ("stop", "end_turn")
-    ):
+    is_sequence = type(quoted) is str and quoted not in ("stop", "end_turn")
+    if is_sequence and choice.finish_reason == "stop":
         return "stop_sequence"
     return choice.native_finish_reason
 
@@ -201,9 +198,8 @@ def _read_call(call: Payload, choice: int, listener: Listener) -> None:
     if not (call.get("id") or is_set(function)):  # Some servers pad chunks with an empty call.
         return
     function = as_object(function)
-    said = Call(
-        as_count(call.get("index")) or 0, as_text(call.get("id")), as_text(function.get("name"))
-    )
+    index = as_count(call.get("index")) or 0
+    said = Call(index, as_text(call.get("id")), as_text(function.get("name")))
     arguments = function.get("arguments")
     if "input" in function:
         said.kind = CallKind.FREE_FORM
@@ -241,25 +237,26 @@ def _usage(counts: _Counts) -> Usage:
 
 READER = Reader(_Chunk, _read, opening=r'\{"id": ?"[^"]*", ?"object": ?"chat\.completion\.chunk"')
 
-# The shortcut: one more piece of the first choice, and nothing else.
+# The shortcut: one more piece of the first choice, and nothing else. Its shapes also fit the other
+# common chunks, since a failure to decode costs more than a second decoding.
 
 
 class _Piece(msgspec.Struct, gc=False):
-    arguments: str
-    name: Literal["", None] = None
+    arguments: str = ""
+    name: str | None = None
 
 
 class _PieceOfCall(msgspec.Struct, gc=False):
     function: _Piece
     index: Count = 0
-    id: Literal["", None] = None
+    id: str | None = None
 
 
 class _RoutineDelta(msgspec.Struct, gc=False):
     content: str | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
-    tool_calls: list[_PieceOfCall] | None = None
+    tool_calls: Annotated[list[_PieceOfCall], msgspec.Meta(max_length=1)] | None = None
     refusal: Literal["", None] = None
     function_call: None = None
     executed_tools: None = None
@@ -268,32 +265,36 @@ class _RoutineDelta(msgspec.Struct, gc=False):
 
 
 class _RoutineChoice(msgspec.Struct, gc=False):
-    delta: _RoutineDelta
     index: Literal[0] = 0
-    finish_reason: Literal["", None] = None
+    delta: _RoutineDelta | None = None
+    finish_reason: str | None = None
     error: None = None
 
 
 class _RoutineChunk(EventShape, kw_only=True, gc=False):
-    choices: tuple[_RoutineChoice]
+    choices: Annotated[list[_RoutineChoice], msgspec.Meta(max_length=1)]
     usage: _Counts | None = None
     x_groq: None = None
 
 
 def _skim(name: str, chunk: _RoutineChunk, listener: Listener) -> bool:
-    delta = chunk.choices[0].delta
-    reasoning = delta.reasoning or delta.reasoning_content
-    if delta.tool_calls:
-        call = delta.tool_calls[0]
-        if len(delta.tool_calls) > 1 or delta.content or reasoning or not call.function.arguments:
+    for choice in chunk.choices:
+        delta = choice.delta
+        if delta is None or choice.finish_reason:
             return False
-        listener.add_arguments(call.index, call.function.arguments)
-    elif delta.content and not reasoning:
-        listener.add_text(delta.content)
-    elif reasoning and not delta.content:
-        listener.add_reasoning(reasoning)
-    else:
-        return False
+        reasoning = delta.reasoning or delta.reasoning_content
+        if delta.tool_calls:
+            call = delta.tool_calls[0]
+            piece = call.function.arguments
+            if not piece or call.id or call.function.name or delta.content or reasoning:
+                return False
+            listener.add_arguments(call.index, piece)
+        elif delta.content and not reasoning:
+            listener.add_text(delta.content)
+        elif reasoning and not delta.content:
+            listener.add_reasoning(reasoning)
+        else:
+            return False
     if chunk.usage is not None:
         listener.add_usage(_usage(chunk.usage))
     return True

@@ -141,7 +141,7 @@ def _usage(counts: _Counts) -> Usage:
 
 READER = Reader(_Chunk, _read, opening=r'\{"candidates": ?\[\{"content": ?\{')
 
-# The shortcut: one more part of the first candidate, and nothing else.
+# The shortcut: one more part of the first candidate, and perhaps its end.
 
 
 class _RoutineContent(msgspec.Struct, gc=False):
@@ -151,7 +151,7 @@ class _RoutineContent(msgspec.Struct, gc=False):
 class _RoutineCandidate(msgspec.Struct, rename="camel", gc=False):
     content: _RoutineContent
     index: Literal[0] = 0
-    finish_reason: None = None
+    finish_reason: str | None = None
 
 
 class _RoutineChunk(EventShape, kw_only=True, rename="camel", gc=False):
@@ -161,10 +161,13 @@ class _RoutineChunk(EventShape, kw_only=True, rename="camel", gc=False):
 
 
 def _skim(name: str, chunk: _RoutineChunk, listener: Listener) -> bool:
-    part = chunk.candidates[0].content.parts[0]
+    candidate = chunk.candidates[0]
+    part = candidate.content.parts[0]
     if not part.text:
         listener.open_choice(0)
     _read_part(part, 0, listener)
+    if candidate.finish_reason:
+        listener.finish(candidate.finish_reason)
     if chunk.usage_metadata is not None:
         listener.add_usage(_usage(chunk.usage_metadata))
     return True
