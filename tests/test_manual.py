@@ -34,8 +34,9 @@ PUBLIC = {
     ".dialects": "Dialect Meaning",
     ".filters": "checked events relay retrying text",
     ".starlette": "RelayResponse",
-    ".testing": """CheckResult GatewayUnreachable RecordedRequest Scorecard Script ScriptedServer
-        ScriptedTransport UnscriptedRequest assert_stream every_cut every_split probe""",
+    ".testing": """CheckResult Finding GatewayUnreachable RecordedRequest Scorecard Script
+        ScriptedServer ScriptedTransport UnscriptedRequest assert_stream every_cut every_split lint
+        probe""",
 }
 
 
@@ -49,7 +50,11 @@ def python(*arguments):
     return result.stdout
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+# The recipes need frameworks, and have tests of their own.
+WITH_CODE = [page for page in PAGES if blocks(page, "python") and page.name != "recipes.md"]
+
+
+@pytest.mark.parametrize("page", WITH_CODE, ids=lambda page: page.name)
 def test_a_pages_code_runs_and_prints_what_it_shows(page, pytester):
     code = "\n".join(blocks(page, "python"))
     if "def test_" in code:
@@ -57,6 +62,16 @@ def test_a_pages_code_runs_and_prints_what_it_shows(page, pytester):
         assert pytester.runpytest_subprocess().ret == 0
     else:
         assert python("-c", code) == "".join(blocks(page, "text"))
+
+
+@pytest.mark.parametrize("page", [*PAGES, REPO / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_every_link_within_the_project_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in titles]
 
 
 def test_the_command_prints_what_its_page_shows():

@@ -6,10 +6,11 @@ import anyio
 import cohere
 import httpx
 import httpx2
+import openai
 import pytest
 from mistralai.client import Mistral
 from openai.types.responses import ResponseErrorEvent
-from sdks import MESSAGES, SDK_DIALECTS, ask, sdk_client
+from sdks import MESSAGES, SDK_DIALECTS, ask, assembled, sdk_client
 from servers import uvicorn_server
 from support import CHAT, STREAM, collect, safe, source_of
 from test_relay import call
@@ -130,3 +131,9 @@ async def test_a_responses_failure_suits_codex_and_validating_clients():
         last.json()["sequence_number"] + 2,
         True,
     )
+
+
+def test_openais_responses_helper_raises_an_api_error_on_a_cut(gateway):
+    url = gateway(Script("responses").text("One ", "two.").cut())
+    with httpx2.Client() as http, pytest.raises(openai.APIError, match="stopped before its end"):
+        assembled("responses", sdk_client("responses", url, http))

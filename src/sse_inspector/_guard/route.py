@@ -30,9 +30,8 @@ _PORTABLE_HEADERS = frozenset(
         *("traceparent", "tracestate"),
     )
 )
-_MODEL_IN_PATH = re.compile(
-    r"(?<=/models/)[^/:]+(?=:\w+$)|(?<=/model/).+(?=/[\w-]+$)"
-)  # Gemini, Bedrock
+# Gemini's, and Bedrock's.
+_MODEL_IN_PATH = re.compile(r"(?<=/models/)[^/:]+(?=:\w+$)|(?<=/model/).+(?=/[\w-]+$)")
 
 
 class Route:
@@ -118,9 +117,8 @@ class Route:
         if upstream.model is not None:
             rest = _MODEL_IN_PATH.sub(quote(upstream.model, safe="@:"), rest)
             if self._traits.names_a_model:
-                request = with_json(
-                    request, {**as_object(load(request.read())), "model": upstream.model}
-                )
+                body = as_object(load(request.read()))
+                request = with_json(request, {**body, "model": upstream.model})
         if self.is_at_another_origin:
             for name in set(request.headers) - _PORTABLE_HEADERS:
                 del request.headers[name]

@@ -133,6 +133,7 @@ class Relay:
     def error_frame(self, wording: Wording, last_sent: bytes) -> bytes:
         last = (self.transformed or self.session).last_event
         payload = {} if last is None else as_object(load(last.data))
+        payload["response_id"] = self.output.progress.response_id
         frame = self.dialect.error_frame(wording, payload)
         # Upstream may have stopped in a comment, or before the end of its last line.
         is_mid_line = self.framing.content_type != AWS_FRAMES and last_sent[-1:] not in b"\r\n"

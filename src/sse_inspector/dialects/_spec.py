@@ -89,7 +89,7 @@ class DialectSpec(msgspec.Struct, frozen=True, kw_only=True):
     # Telling a client of a failure.
     error_body: Callable[[Wording], Payload] = error_body
     error_frame: Callable[[Wording, Payload], bytes] = error_frame
-    """It also gets the last event that the client has, or an empty object."""
+    """It also gets the last event that the client has, with the `response_id` added."""
     raises_on_error_frame: bool = True
     """False if the dialect's own client notices only a dropped connection."""
     other_clients: Mapping[str, "DialectSpec"] = {}

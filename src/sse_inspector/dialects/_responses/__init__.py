@@ -32,7 +32,8 @@ def _error_frame(wording: Wording, last: Payload) -> bytes:
     number = number_after(last)
 
     def failed(number: int) -> bytes:
-        response = {"object": "response", "status": "failed", "output": [], "error": fields}
+        ending = {"status": "failed", "output": [], "error": fields}
+        response = {"id": last["response_id"], "object": "response", **ending}
         return typed_event("response.failed", sequence_number=number, response=response)
 
     def error(number: int) -> bytes:
@@ -40,7 +41,7 @@ def _error_frame(wording: Wording, last: Payload) -> bytes:
         return typed_event("error", sequence_number=number, **flat, error=fields)
 
     # Before `response.created`, openai's stream helper would trip over any other event.
-    return failed(number) + error(number + 1) if last else error(0)
+    return failed(number) + error(number + 1) if last.get("response_id") else error(number)
 
 
 DIALECT = DialectSpec(
