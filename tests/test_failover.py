@@ -64,6 +64,14 @@ def test_other_failures_rest_it_after_three_in_a_row():
     assert [pair.hosts() for _ in range(7)] == ["ab", "ab", "a", "ab", "ab", "ab", "b"]
 
 
+def test_with_no_cooldown_even_overlapping_requests_try_the_first_upstream():
+    pair = Pair([Script.status(402), ANSWER.stall(at="start"), ANSWER], policy=safe(cooldown=0))
+    assert pair.hosts() == "ab"
+    last_chance = {"sse_inspector.policy": safe(cooldown=0, max_attempts=1)}
+    with pair.client.stream("POST", CHAT, json=STREAM, extensions=last_chance):
+        assert pair.hosts() == "a"
+
+
 def test_a_bad_request_is_nobodys_fault():
     pair = Pair(Script.status(400))
     assert [pair.hosts() for _ in range(5)] == ["a"] * 5

@@ -326,7 +326,15 @@ def test_shortcuts_agree_with_the_general_path(stream):
 
 
 @given(mutated_streams())
-def test_the_gates_shortcut_agrees_with_the_general_path(stream):
+def test_the_shortcut_for_a_first_event_agrees_with_detection(stream):
+    wire = stream[1]
+    indented = wire.replace(b"data: {", b"data:  {", 1)
+    report = verdict(indented, keep_answer=True)
+    assert verdict(wire, keep_answer=True) == msgspec.structs.replace(report, byte_count=len(wire))
+
+
+@given(mutated_streams())
+def test_the_sessions_shortcut_agrees_with_the_general_path(stream):
     def relayed(chunks):
         reports = []
         body = b"".join(

@@ -8,15 +8,17 @@ import anyio
 import cohere
 import httpx
 import httpx2
+import ollama
 import openai
 import pytest
+from google import genai
 from mistralai.client import Mistral
 from sdks import API_ERRORS, MESSAGES, ask, sdk_client
 from servers import uvicorn_server
 from starlette.requests import Request
 from support import CHAT, KEY, STREAM, safe, summary
 
-from sse_inspector import Policy, StreamFailed, guard, report_of
+from sse_inspector import GuardTransport, Policy, StreamFailed, guard, report_of
 from sse_inspector.starlette import RelayResponse
 from sse_inspector.testing import Script, ScriptedTransport
 
@@ -51,6 +53,30 @@ def test_an_sdk_wraps_what_the_guard_raises(dialect, fault, wrapper):
     with pytest.raises(getattr(SDKS[dialect], wrapper)) as caught:
         anyio.run(ask, dialect, URL, http, [])
     assert report_of(caught.value) is caught.value.__cause__.report
+
+
+@pytest.mark.virtual_time
+@pytest.mark.parametrize(
+    ("dialect", "fault", "error"),
+    [
+        ("chat", "error", openai.APIError),
+        ("anthropic", "error", anthropic.APIStatusError),
+        ("gemini", "error", genai.errors.APIError),
+        ("gemini", "cut", StreamFailed),
+        ("gemini", "stall", StreamFailed),
+        ("ollama", "error", ollama.ResponseError),
+        ("ollama", "stall", StreamFailed),
+    ],
+)
+def test_each_client_raises_what_the_manual_says(dialect, fault, error):
+    script = getattr(Script(dialect).text("Hi"), fault)()
+    transport = GuardTransport(ScriptedTransport(script), Policy(idle_timeout=1))
+    with pytest.raises(error) as caught:
+        if dialect == "ollama":
+            list(ollama.Client(URL, transport=transport).chat("m", MESSAGES, stream=True))
+        else:
+            anyio.run(ask, dialect, URL, httpx2.Client(transport=transport), [])
+    assert report_of(caught.value).has_output
 
 
 def test_what_the_guard_raises_shows_and_pickles_nothing_of_the_request(http):

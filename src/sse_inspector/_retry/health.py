@@ -82,4 +82,5 @@ class Health(Generic[U]):
             record.asked_until = max(record.asked_until, now + failure.retry_after)
             record.rests_until = record.asked_until
         elif is_down or is_refusal(failure):
-            record.rests_until = max(record.asked_until, now + cooldown)
+            end = max(record.asked_until, now + cooldown)
+            record.rests_until = end if end > now else None
