@@ -28,7 +28,8 @@ _WRAPPERS = (
     "raw_response",  # Mistral
     *("original_exception", "completion_stream"),  # LiteLLM
 )
-_RAISE_WITHOUT_RESPONSE = ("cohere", "openai", "ollama")
+# Packages that raise without the response, and what they call it at the place of raising.
+_RESPONSE_VARIABLES = {"cohere": "_response", "openai": "response", "ollama": "r"}
 
 
 @dataclass(slots=True, repr=False)
@@ -94,9 +95,8 @@ def _behind(error: BaseException, traceback: TracebackType) -> Iterator[object]:
     context = error.__context__
     if context and context.__traceback__ and _package_of(context.__traceback__.tb_frame) == package:
         yield context
-    if package in _RAISE_WITHOUT_RESPONSE:
-        variables = raiser.f_locals
-        yield variables.get("response") or variables.get("_response")
+    if package in _RESPONSE_VARIABLES:
+        yield raiser.f_locals.get(_RESPONSE_VARIABLES[package])
 
 
 def _package_of(frame: FrameType) -> str:
