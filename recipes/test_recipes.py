@@ -139,10 +139,7 @@ def test_a_healthy_stream_arrives_whole(recipe, sse_provider, capsys):
 
 
 @each(ALL)
-def test_a_healthy_stream_is_completed(recipe, sse_provider, request):
-    if recipe.heading == "LiteLLM with other providers":
-        reason = "LiteLLM closes the response before message_stop, which is judged `aborted`"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+def test_a_healthy_stream_is_completed(recipe, sse_provider):
     sse_provider(recipe.healthy)
     assert recipe.ask().outcome == "completed"
 

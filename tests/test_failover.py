@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 
 import anyio
 import httpx
@@ -215,3 +216,51 @@ async def test_on_report_may_be_a_coroutine_function_also_for_a_cancelled_stream
     assert outcomes == ["failed", "completed", "aborted", "completed"]
     with pytest.raises(TypeError, match="blocking client"):
         guard(httpx.Client(), on_report=store)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"tools": [{"fileSearch": {"file_search_store_names": ["fileSearchStores/s"]}}]},
+        {"input": [{"type": "document", "uri": "https://a.test/v1beta/files/f"}]},
+        {"input": [{"id": "msg_1"}]},
+        {"input": [{"type": "reasoning", "id": "rs_1", "summary": []}]},
+        {"messages": [{"role": "assistant", "audio": {"id": "audio_1"}}]},
+        {"container": {"skills": []}},
+        {"agent_id": "ag_1"},
+    ],
+)
+def test_other_ways_to_name_stored_state_stay_at_home_too(fields):
+    assert Pair(BUSY).hosts(json={**STREAM, **fields}) == "aaa"
+
+
+def test_a_full_pool_of_our_own_does_not_rest_an_upstream():
+    def full(request):
+        raise httpx.PoolTimeout("Full.")
+
+    pair = Pair(ANSWER, policy=safe(max_attempts=1))
+    pair.inner.play(full)
+    for _ in range(3):
+        with pytest.raises(httpx.PoolTimeout):
+            pair.hosts()
+    pair.inner.play(ANSWER)
+    assert pair.hosts() == "a"
+
+
+def test_a_spare_on_the_same_host_with_a_key_of_its_own_gets_no_other_key():
+    inner = ScriptedTransport(BUSY, ANSWER)
+    upstreams = [Upstream(f"{HOME}/one"), Upstream(f"{HOME}/two", headers={"authorization": "two"})]
+    client = guard(httpx.Client(transport=inner), safe(), upstreams=upstreams)
+    client.post(f"{HOME}/one{CHAT}?key=one", json=STREAM, headers={"x-api-key": "one"})
+    spare = inner.requests[1]
+    assert (spare.target, spare.headers.get("x-api-key")) == (f"/two{CHAT}", None)
+
+
+def test_a_scope_may_end_in_another_context_than_it_began_in():
+    def body():  # As Starlette runs a blocking generator: each step in a context of its own.
+        with scope() as calls:
+            yield calls
+
+    steps = body()
+    assert copy_context().run(next, steps).reports == []
+    assert copy_context().run(next, steps, "ended") == "ended"

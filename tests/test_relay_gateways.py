@@ -2,14 +2,17 @@
 
 import json
 
+import aiohttp
 import anyio
 import httpx
 import pytest
+from fastapi import FastAPI, Request
+from servers import uvicorn_server
 from starlette.exceptions import HTTPException
 from support import CHAT, KEY, STREAM, safe, source_of, summary, verdict
 from test_relay import call
 
-from sse_inspector import Event, Framer, StreamFailed, guard
+from sse_inspector import Event, Framer, Policy, StreamFailed, guard, scope
 from sse_inspector.starlette import RelayResponse
 from sse_inspector.testing import Script, ScriptedTransport
 
@@ -254,3 +257,94 @@ async def test_a_400_keeps_upstreams_code_and_param(code, param, kept):
     told = response.json()["error"]
     assert (response.status_code, told["code"], told.get("param")) == (400, *kept)
     assert KEY not in response.text
+
+
+@pytest.mark.parametrize(("stream", "status"), [(False, 200), (True, 502), (None, 502)])
+@pytest.mark.parametrize("anyio_backend", ["asyncio"])
+async def test_stream_says_what_an_aiohttp_request_cannot_show(stream, status, sse_server):
+    async with aiohttp.ClientSession() as session:
+        upstream = session.post(sse_server(ANSWER).url + CHAT, json=NO_STREAM)
+        start, *_ = await call(RelayResponse(upstream, stream=stream))
+    assert start["status"] == status
+
+
+@pytest.mark.virtual_time
+async def test_an_error_in_json_is_not_passed_on_even_after_a_heartbeat():
+    script = Script.status(200, {"error": {"message": KEY}})
+    client = httpx.AsyncClient(transport=ScriptedTransport(script))
+    sent = []
+
+    async def after_a_queue():
+        await anyio.sleep(20)
+        return await client.post(URL + CHAT, json=NO_STREAM)
+
+    async def record(message):
+        sent.append(message.get("body", b""))
+
+    with pytest.raises(StreamFailed):
+        await call(RelayResponse(after_a_queue()), on_send=record, seconds=99)
+    assert b"".join(sent) == b"\n"
+
+
+@pytest.mark.virtual_time
+@pytest.mark.parametrize(("count", "status"), [(0, 504), (3, 200)])
+async def test_a_transform_that_hangs_meets_the_deadline(count, status):
+    async def hangs(events):
+        for _ in range(count):
+            yield await anext(events)
+        await anyio.sleep_forever()
+
+    response, report = await through(ANSWER, transform=hangs, deadline=2)
+    assert (response.status_code, report.failure.code) == (status, "deadline")
+    assert "The deadline passed." in response.text
+
+
+@pytest.mark.virtual_time
+async def test_the_relays_own_timer_does_not_bring_the_clients_retries_back():
+    client = guard(httpx.AsyncClient(transport=ScriptedTransport(ANSWER.stall(at="start"))), safe())
+    upstream = client.stream("POST", URL + CHAT, json=STREAM, timeout=None)
+    start, _ = await call(RelayResponse(upstream, first_output_timeout=1))
+    assert (start["status"], (b"x-should-retry", b"false") in start["headers"]) == (504, True)
+
+
+async def test_a_scope_around_the_response_covers_the_request_that_it_makes_later():
+    transport = ScriptedTransport(lambda request: Script.status(503))
+    client = guard(httpx.AsyncClient(transport=transport), safe())
+    with scope(policy=Policy(replay="unsafe")) as calls:
+        response = RelayResponse(client.stream("POST", URL + CHAT, json=STREAM))
+    await call(response)
+    assert (len(transport.requests), len(calls.reports)) == (1, 1)
+
+
+@pytest.fixture
+def proxy(sse_server):
+    """A real server with a middleware, which streams each request's body to upstream."""
+    upstream = sse_server()
+    app = FastAPI()
+
+    @app.middleware("http")
+    async def do_nothing(request, call_next):
+        return await call_next(request)
+
+    @app.post("/{path:path}")
+    async def forward(request: Request):
+        client = httpx.AsyncClient(limits=httpx.Limits(max_keepalive_connections=0))
+        return RelayResponse(client.stream("POST", upstream.url, content=request.stream()))
+
+    with uvicorn_server(app) as url:
+        yield url, upstream
+
+
+def test_a_request_body_that_is_streamed_to_upstream_arrives_whole(proxy):
+    url, upstream = proxy
+    upstream.play(ANSWER)
+    parts = [b"part%d;" % number for number in range(8)]
+    assert httpx.post(url + CHAT, content=iter(parts)).content == ANSWER.body
+    assert upstream.requests[0].body == b"".join(parts)
+
+
+def test_a_connection_is_dropped_even_through_a_middleware(proxy):
+    url, upstream = proxy
+    upstream.play(Script("cohere").text("a", "b").cut())
+    with pytest.raises(httpx.RemoteProtocolError):
+        httpx.post(url + "/v2/chat", json=STREAM)

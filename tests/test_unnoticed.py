@@ -9,6 +9,7 @@ import zlib
 
 import anyio
 import brotli
+import httpx
 import httpx2
 import pytest
 import zstandard
@@ -274,3 +275,27 @@ def test_a_zstd_bomb_stops_at_the_event_limit(http):
     with peak_memory() as peak, watch(response, max_event_bytes=9999, raise_on_failure=False) as s:
         list(s)
         assert (s.report.failure.code, peak() < 40e6) == ("event_too_large", True)
+
+
+@pytest.mark.parametrize(("last", "outcome"), [("end_turn", "completed"), ("Hi", "aborted")])
+def test_a_caller_that_stops_reading_at_the_finish_reason_has_a_whole_answer(last, outcome):
+    client = guard(httpx.Client(transport=ScriptedTransport(Script("anthropic").text("Hi"))))
+    with client.stream("POST", "http://127.0.0.1:1/v1/messages", json=STREAM) as response:
+        next(line for line in response.iter_lines() if last in line)
+    assert report_of(response).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("script", "outcome"),
+    [
+        (Script.status(200, "").header("content-type", "application/json"), "truncated"),
+        (Script.status(200, "Busy").header("content-type", "application/json"), "failed"),
+        (Script.html(), "failed"),
+        (Script.status(200, {}), "unverified"),
+        (Script.status(200, {"object": "response", "status": "queued"}), "completed"),
+    ],
+)
+def test_a_body_that_is_no_answer_is_passed_on_but_is_not_completed(script, outcome):
+    client = guard(httpx.Client(transport=ScriptedTransport(script)))
+    response = client.post("http://127.0.0.1:1" + CHAT, json={"model": "m"})
+    assert (response.content, report_of(response).outcome) == (script.body, outcome)

@@ -23,6 +23,7 @@ from hypothesis import strategies as st
 from sdks import MESSAGES
 from servers import uvicorn_server
 from support import collect, peak_memory, safe, slices, source_of, summary, verdict
+from test_relay import call
 
 from sse_inspector import (
     Framer,
@@ -132,7 +133,7 @@ def test_every_split_is_whole_and_every_cut_is_truncated(dialect):
         report = verdict(*chunks, keep_answer=True)
         assert (report.outcome, report.dialect) == ("completed", dialect)
         assert (report.answer.reasoning, report.answer.text) == ("Hm.", "Héllo")
-        assert [call.json() for call in report.answer.tool_calls] == [{"a": [1]}]
+        assert [each.json() for each in report.answer.tool_calls] == [{"a": [1]}]
         assert (report.usage.input_tokens, report.usage.output_tokens) == (5, 7)
     for cut in every_cut(script):
         assert summary(verdict(cut.body, headers=script.headers)) == ("truncated", "stream")
@@ -387,3 +388,28 @@ def test_the_relay_keeps_a_wires_client_alive_and_tells_it_of_a_cut(dialect, ask
         with pytest.raises(error, match="stopped before its end"):
             ask(url, part)
     assert ("".join(whole), "".join(part)) == ("One two.", "One ")
+
+
+def test_a_held_dud_keeps_the_usage_that_follows_its_end():
+    reports = []
+    transport = ScriptedTransport(lambda request: Script("bedrock_converse").reasoning("Hm."))
+    policy = safe(hold_until="end", retry_incomplete=True)
+    client = guard(httpx.Client(transport=transport), policy, on_report=reports.append)
+    client.post(URL + PATHS["bedrock_converse"], json={})
+    assert [report.usage.output_tokens for report in reports] == [7, 7, 7]
+
+
+@pytest.mark.anyio
+@pytest.mark.virtual_time
+async def test_heartbeats_fit_ollama_before_its_headers_and_stop_at_its_end():
+    script = Script("ollama").text("a")
+
+    async def slowly(request):
+        await anyio.sleep(0.25)
+        return ScriptedTransport(script.stall(at="after_end")).side_effect(request)
+
+    client = httpx.AsyncClient(transport=httpx.MockTransport(slowly))
+    upstream = client.stream("POST", URL + "/api/chat", json={"model": "m"})
+    start, *rest = await call(RelayResponse(upstream, heartbeat=0.1))
+    assert (b"content-type", b"application/x-ndjson") in start["headers"]
+    assert b"".join(message["body"] for message in rest) == b"  " + script.body

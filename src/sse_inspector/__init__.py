@@ -70,9 +70,9 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from ._guard.finding import report_of
     from ._guard.peek import normalize_response
     from ._guard.scopes import scope
-    from ._guard.trail import report_of
     from ._guard.transport import GuardTransport, guard
     from ._guard.upstream import RequestRefused, Upstream
     from ._watch import Watch, watch
@@ -85,7 +85,7 @@ else:
         "Watch": "._watch",
         "guard": "._guard.transport",
         "normalize_response": "._guard.peek",
-        "report_of": "._guard.trail",
+        "report_of": "._guard.finding",
         "scope": "._guard.scopes",
         "watch": "._watch",
     }

@@ -112,10 +112,10 @@ class Watch:
             self._source.response.is_stream_consumed = True
         if view is ViewKind.TEXT:
             self._session.use(forwarding.TEXT)
-        outlet = UpToTheFault(self._session) if view is ViewKind.BYTES else None
+        sink = UpToTheFault(self._session) if view is ViewKind.BYTES else None
         self._view = view
         exchange = self._exchange = Exchange(self._session, reader_type)
-        reader = exchange.start_reading(self._source, outlet)
+        reader = exchange.start_reading(self._source, sink)
         if isinstance(reader, AsyncReader):
             self._items = _items(exchange, reader, self._raises)
         else:
@@ -162,7 +162,7 @@ async def _items(
     exchange: Exchange, reader: AsyncReader, raises: bool
 ) -> AsyncGenerator[Any, None]:
     try:
-        while not reader.outlet.is_over:
+        while not reader.sink.is_over:
             for item in await reader.read():
                 yield item
     finally:
@@ -174,7 +174,7 @@ def _items_blocking(
     exchange: Exchange, reader: BlockingReader, raises: bool
 ) -> Generator[Any, None, None]:
     try:
-        while not reader.outlet.is_over:
+        while not reader.sink.is_over:
             yield from reader.read_now()
     finally:
         run_blocking(reader.aclose())

@@ -13,7 +13,7 @@ from typing import Unpack
 from . import _clock
 from ._framing.frames import Event
 from ._inspect.options import InspectOptions, check_options
-from ._io.attempts import Attempts, Outlook, Tally
+from ._io.attempts import Attempts, NextStep, Tally
 from ._io.delivery import deliver
 from ._io.exchange import Exchange
 from ._io.readers import AsyncReader
@@ -60,7 +60,7 @@ async def relay(
     last_chunk = b""
     try:
         if (opened := await upstream.open()) is not None:
-            reader = upstream.start_reading(opened)
+            reader = upstream.read_stream(opened)
             while not upstream.session.is_over:
                 if chunk := b"".join(await reader.read()):
                     last_chunk = chunk
@@ -118,8 +118,8 @@ class _Reopener:
             exchange.start_reading(source)
         return True
 
-    def review(self, exchange: Exchange, report: Report) -> Outlook:
-        return Outlook()
+    def review(self, exchange: Exchange, report: Report) -> NextStep:
+        return NextStep()
 
     def prepare(self, exchange: Exchange, kind: AttemptKind) -> bool:
         return True

@@ -1,7 +1,7 @@
 """A Starlette and FastAPI response that relays an upstream stream. Needs the extra `starlette`."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from inspect import iscoroutinefunction
 from math import inf
 from typing import Unpack
@@ -12,14 +12,14 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from . import _clock
-from ._errors.headers import get_header
+from ._errors.headers import pick
 from ._framing.sse import SSE
-from ._io.exchange import log_frames
-from ._io.reporting import OnReport
+from ._io.reporting import OnReport, log_frames
 from ._json import dump
-from ._options import check_headers, check_seconds
+from ._options import check_headers, check_seconds, check_type
 from ._relay.client import Client, Head
 from ._relay.headers import checked_patterns, forwarded
+from ._relay.passing import LAST_WORDS, pass_on
 from ._relay.problem import Problem, own_problem
 from ._relay.relay import Relay
 from ._relay.transformed import Transform
@@ -28,8 +28,7 @@ from ._session.options import StreamOptions
 
 __all__ = ["RelayResponse"]
 
-_LAST_WORDS = 1.0  # Seconds after the deadline in which the error frame may still go out.
-_CHUNKS_A_TURN = 64  # Neither end need ever suspend, and other requests must not starve.
+_POLL = 0.05
 _UNBUFFERED = {"cache-control": "no-cache, no-transform", "x-accel-buffering": "no"}
 
 
@@ -45,7 +44,11 @@ class RelayResponse(Response):
     The status is sent when output begins, or with the first heartbeat, which goes out after
     `heartbeat` seconds of silence. `transform` is an async generator function from upstream's
     payload events to the client's. `forward_headers` names those of upstream's headers that the
-    client gets, such as `["x-ratelimit-*"]`. The other options are those of `watch`.
+    client gets, such as `["x-ratelimit-*"]`.
+
+    A JSON answer to a request for no stream is passed on as it is, through no transform. `stream`
+    says whether the client asked for a stream, where no httpx request shows that. The other
+    options are those of `watch`.
     """
 
     media_type = SSE
@@ -58,11 +61,13 @@ class RelayResponse(Response):
         heartbeat: float | None = 15.0,
         transform: Transform | None = None,
         forward_headers: Iterable[str] = (),
+        stream: bool | None = None,
         on_report: OnReport | None = None,
         **options: Unpack[StreamOptions],
     ) -> None:
         check_seconds("heartbeat", heartbeat, optional=True)
         check_headers(headers)
+        check_type("stream", stream, bool, optional=True)
         if transform is not None and (not callable(transform) or iscoroutinefunction(transform)):
             raise TypeError("transform must be an async generator function, which yields events")
         self.status_code = 200
@@ -71,7 +76,7 @@ class RelayResponse(Response):
         self._heartbeat = heartbeat
         self._transform = transform
         self._forward_headers = checked_patterns(forward_headers)
-        self._relay = Relay(upstream, on_report, options)
+        self._relay = Relay(upstream, on_report, options, stream)
 
     @property
     def report(self) -> Report:
@@ -80,66 +85,41 @@ class RelayResponse(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def cancel_when_the_client_leaves() -> None:
+            # `receive` also gives the request's body, which upstream's request may be streaming.
+            while not relay.look_at_request() and has_body:
+                await anyio.sleep(_POLL)
             while (await receive())["type"] != "http.disconnect":
                 await anyio.lowlevel.checkpoint()
             tasks.cancel_scope.cancel()
 
         async def keep_alive(interval: float) -> None:
             try:
-                await client.keep_alive(interval, self._relay.heartbeat)
+                await client.keep_alive(interval, relay.heartbeat)
             except OSError:
                 tasks.cancel_scope.cancel()
 
-        async def spare_a_request_for_json() -> None:
-            await anyio.lowlevel.checkpoint()  # By now the request is under way.
-            if relay.source is None and relay.expects_json():
-                timers.limit(None, None, _clock.now())
-
         relay = self._relay
-        timers = relay.session.timers
-        user_agent = get_header(scope.get("headers"), "user-agent") or ""
-        relay.expect(scope.get("path", ""), user_agent, self._transform)
+        headers = pick(scope.get("headers"), ("user-agent", "content-length"))
+        has_body = headers.get("content-length") != "0" and scope.get("method", "GET") != "GET"
+        relay.expect(scope.get("path", ""), headers.get("user-agent", ""), self._transform)
         client = Client(send, self._head)
         must_drop = False
         async with anyio.create_task_group() as tasks:
-            # The session meets the deadline itself, unless a client that does not read blocks it.
-            if (left := timers.deadline - _clock.now()) != inf:
-                tasks.cancel_scope.deadline = anyio.current_time() + max(left, 0) + _LAST_WORDS
+            if (left := relay.session.timers.deadline - _clock.now()) != inf:
+                tasks.cancel_scope.deadline = anyio.current_time() + max(left, 0) + LAST_WORDS
             tasks.start_soon(cancel_when_the_client_leaves)
             if self._heartbeat is not None:
                 tasks.start_soon(keep_alive, self._heartbeat)
-            if timers.first_output != inf:
-                tasks.start_soon(spare_a_request_for_json)
             with suppress(OSError):  # Under ASGI 2.4, that is `send` saying the client has left.
-                try:
-                    await self._pass_on(client)
-                finally:
-                    await relay.aclose()
+                await pass_on(relay, client)
                 must_drop = await self._end(client, scope, receive, send)
+                if must_drop:
+                    await client.prepare_to_drop()
             tasks.cancel_scope.cancel()
         if self.background is not None:
             await self.background()
         if must_drop:
-            raise StreamFailed(self.report)  # That is how an ASGI app drops its connection.
-
-    async def _pass_on(self, client: Client) -> None:
-        relay = self._relay
-        source = await relay.open()
-        if source is None:
-            return
-        count = 0
-        async with aclosing(relay.chunks(source)) as chunks:
-            hold = relay.exchange.hold
-            async for chunk in chunks:
-                if hold.is_holding:
-                    hold.add(chunk, relay.output.progress)
-                    if hold.is_holding and not client.has_status:
-                        continue
-                    chunk = hold.release()
-                await client.write(chunk)
-                count += 1
-                if count % _CHUNKS_A_TURN == 0:
-                    await anyio.lowlevel.checkpoint()
+            raise StreamFailed(self.report)
 
     async def _end(self, client: Client, scope: Scope, receive: Receive, send: Send) -> bool:
         """Send the last bytes, or the error. Returns whether the connection must be dropped."""
@@ -180,6 +160,8 @@ class RelayResponse(Response):
         content_type = "application/json" if relay.is_json else relay.framing.content_type
         if content_type != self.media_type and self.headers["content-type"].startswith(SSE):
             self.headers["content-type"] = content_type
+        if relay.is_json and relay.source is not None:
+            self.status_code = relay.source.status
         self._add_upstreams_headers(self)
         return self.status_code, self.raw_headers
 

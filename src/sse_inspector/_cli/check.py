@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, cast
 from .._capture import Response, UnreadableCapture, chunks_of, read_responses
 from .._framing.frames import Event, Frame
 from .._framing.sse import SSE
-from .._inspect.inspector import Body, Inspector
+from .._inspect.bodies import Body
+from .._inspect.inspector import Inspector
 from .._report import Outcome
 from .._timeline import Timeline
 from .main import complain

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable
-from math import inf
 from typing import TYPE_CHECKING
 
 from .. import _clock
@@ -19,7 +18,7 @@ from .._options import check_type
 from .._report import Report
 from .._retry.policy import Policy, Replay
 from . import sdk_retries
-from .reading import Reading
+from .reading import ResponsePlan
 from .redirects import origin_of
 from .request import RequestTraits
 from .scopes import current_scope
@@ -50,17 +49,18 @@ async def call(
     )
     if sdk_retries.is_sdk_retry(request) and sender.stops_sdk_retries:
         _limit_an_sdks_retry(request, trail)
+    trail.stops_sdk_retries = sender.stops_sdk_retries
     attempts = Attempts(sender, trail.tally, reader_type, settings.options, _reporter(settings))
     await attempts.start()
-    reading = sender.reading
-    if reading is None:
+    plan = sender.plan
+    if plan is None:
         attempts.raise_error()
         raise library_of(request).ReadError("The request was closed before its response came.")
-    if reading.response.status_code >= 400:
-        attempts.current.session.timers.allow(inf, _clock.now())  # The body is the caller's now.
+    if plan.response.status_code >= 400:
+        attempts.current.session.timers.keep_only_deadline(_clock.now())  # The caller reads it.
     if sender.route is not None and attempts.current.session.inspector.progress.has_output:
         sender.route.note_output()
-    response = _response_of(reading, sender, attempts, trail, reader_type)
+    response = _response_of(plan, sender, attempts, trail, reader_type)
     trail.stops_sdk_retries = sender.stops_sdk_retries
     if response.status_code >= 400 and trail.stops_sdk_retries:
         sdk_retries.forbid_retry(response.headers)
@@ -103,7 +103,10 @@ def _reporter(settings: Settings) -> OnReport | None:
 
 
 def _limit_an_sdks_retry(request: httpx.Request, trail: Trail) -> None:
-    """We do not know what it retries: a body that we had handed on, or a gateway's client."""
+    """Give an SDK's retry one attempt, or refuse it, so that its retries and ours do not multiply.
+
+    The SDK may be retrying a body that failed after we had handed it on.
+    """
     policy = trail.tally.policy
     if policy.replay is not Replay.SAFE:
         trail.stops_sdk_retries = True
@@ -114,13 +117,13 @@ def _limit_an_sdks_retry(request: httpx.Request, trail: Trail) -> None:
 
 
 def _response_of(
-    reading: Reading,
+    plan: ResponsePlan,
     sender: GuardSender,
     attempts: Attempts,
     trail: Trail,
     reader_type: type[Reader],
 ) -> httpx.Response:
-    upstream = reading.response
+    upstream = plan.response
     library = library_of(upstream)
     stream = as_stream(attempts, library, upstream.stream, is_blocking=reader_type.is_blocking)
     response = library.Response(
@@ -129,7 +132,7 @@ def _response_of(
         stream=stream,
         extensions={**upstream.extensions, TRAIL: trail},
     )
-    for name in ("content-encoding", "content-length") if reading.is_decompressed else ():
+    for name in ("content-encoding", "content-length") if plan.is_decompressed else ():
         if name in response.headers:
             del response.headers[name]
     if sender.route is not None and sender.route.is_at_another_origin:

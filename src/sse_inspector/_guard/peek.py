@@ -9,9 +9,9 @@ from .. import _clock
 from .._errors.envelopes import MAX_BODY_BYTES
 from .._errors.failure import Failure
 from .._errors.normalize import normalize
-from .._inspect.inspector import Body
+from .._inspect.bodies import Body
 from .._inspect.options import InspectOptions
-from .._io.attempts import Attempts, Outlook, Tally
+from .._io.attempts import Attempts, NextStep, Tally
 from .._io.exchange import Exchange
 from .._io.httpx_shapes import library_of
 from .._io.readers import AsyncReader, BlockingReader
@@ -75,8 +75,8 @@ class _Peek:
         exchange.session.timers.allow(self._timeout, _clock.now())
         return False
 
-    def review(self, exchange: Exchange, report: Report) -> Outlook:
-        return Outlook(is_replayable=False)
+    def review(self, exchange: Exchange, report: Report) -> NextStep:
+        return NextStep(is_replayable=False)
 
     def prepare(self, exchange: Exchange, kind: AttemptKind) -> bool:
         return False

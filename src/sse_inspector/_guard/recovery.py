@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Protocol
 from .._errors.failure import FailureSource
 from .._framing.frames import Event
 from .._inspect.inspector import Inspector
-from .._io.exchange import log_frames
 from .._io.httpx_shapes import library_of
+from .._io.reporting import log_frames
 from .._json import Payload, as_object, dump, load
 from .._report import AttemptKind, Outcome, Report
 from .._retry.policy import Policy, Replay

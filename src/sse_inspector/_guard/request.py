@@ -7,10 +7,6 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from .._framing.aws import AWS_FRAMES
-from .._framing.choice import FRAMINGS, media_type
-from .._framing.sse import SSE
-from .._inspect.inspector import Body
 from .._io.httpx_shapes import library_of
 from .._json import DECODE_ERRORS, as_object, load
 from ..dialects._registry import always_streams, served_at
@@ -32,22 +28,13 @@ _COMPUTES = re.compile(
 # such a key too, but there its value is an object.
 _STORED_STATE = re.compile(
     rb'"(?:previous_response_id|previous_interaction_id|conversation|conversation_id|container'
-    rb'|cachedContent|cached_content|file_id|fileUri|file_uri|continuationToken)"\s*:\s*"'
-    rb'|"(?:file_ids|vector_store_ids|fileSearchStoreNames)"\s*:\s*\[\s*"'
-    rb'|"(?:conversation|container|prompt)"\s*:\s*\{\s*"(?:id|version|variables)"'
-    rb'|"type"\s*:\s*"item_reference"'
+    rb'|cachedContent|cached_content|file_id|fileUri|file_uri|continuationToken|agent_id)"\s*:\s*"'
+    rb'|"(?:file_ids|vector_store_ids|fileSearchStoreNames|file_search_store_names)"\s*:\s*\[\s*"'
+    rb'|"(?:conversation|container|prompt)"\s*:\s*\{\s*"(?:id|skills|version|variables)"'
+    rb'|"type"\s*:\s*"item_reference"|"id"\s*:\s*"rs_|"uri"\s*:\s*"[^"]{0,200}files/'
+    rb'|(?:"input"\s*:\s*\[|"audio"\s*:|\},)\s*\{\s*"id"\s*:\s*"[^"]{1,200}"\s*\}'  # Only an id.
 )
 _STORED_IN_PATH = re.compile(r"/(?:threads|conversations|sessions)/")
-_IN_PLACE_OF_A_STREAM = (
-    "",
-    "application/json",
-    "application/problem+json",
-    "text/html",
-    "text/plain",
-)
-_UNREAD_STREAMS = re.compile(
-    r"stream\+json|json-seq|json-?l|nd-?json|grpc|x-mixed-replace|connect\+"
-)
 
 
 class _Fields(msgspec.Struct, gc=False):
@@ -66,8 +53,8 @@ _decode_fields = msgspec.json.Decoder(_Fields).decode
 class RequestTraits:
     def __init__(self, request: httpx.Request) -> None:
         path = request.url.path
-        # Any other body would be sent again empty or in part, with no error. It is never read.
-        self.is_in_memory = isinstance(request.stream, library_of(request).ByteStream)
+        self.method = request.method
+        self.is_in_memory = is_in_memory(request)
         fields = _fields_of(request.read() if self.is_in_memory else b"")
         self.is_read_only = request.method in ("GET", "HEAD")
         self.is_json_rpc = fields.jsonrpc is not None
@@ -83,9 +70,11 @@ class RequestTraits:
             or fields.stream_format == "sse"
             or b"alt=sse" in request.url.query.split(b"&")
         )
+        self.declines_stream = fields.stream is False and not self.asks_for_stream
         self.gets_stream = self.asks_for_stream or (
-            fields.stream is not False and always_streams(self.dialect, path)
+            not self.declines_stream and always_streams(self.dialect, path)
         )
+        """It asks for a stream, or goes to an endpoint that always streams."""
         self._request = request
 
     @property
@@ -100,7 +89,7 @@ class RequestTraits:
         return authorization.startswith("AWS4-")
 
     def is_replayable(self, *, got_stream: bool, is_listed: bool) -> bool:
-        """`is_listed` is for a path that an upstream lists."""
+        """Whether it only reads or computes. `is_listed` says that an upstream lists its path."""
         if self.is_background or self.is_json_rpc:  # A job, or a tool's call.
             return False
         only_computes = self.is_read_only or self.dialect is not None or self.computes
@@ -113,42 +102,15 @@ class RequestTraits:
             return False
         if not self.is_in_memory or _STORED_IN_PATH.search(self._request.url.path):
             return False
-        if (
-            self._request.url.path.endswith("/invoke")
-            and b'"messages"' not in self._request.content
-        ):
+        content = self._request.content
+        if self._request.url.path.endswith("/invoke") and b'"messages"' not in content:
             return False  # Bedrock's embeddings have the same path.
-        return _STORED_STATE.search(self._request.content) is None
+        return _STORED_STATE.search(content) is None
 
-    def body_of(self, response: httpx.Response) -> Body:
-        """What a response of success is, or had to be."""
-        if self._request.method == "HEAD" or response.status_code == 204 or not response.is_success:
-            return Body.OTHER
-        kind = media_type(response.headers.get("content-type", ""))
-        if kind in FRAMINGS:
-            return Body.STREAM
-        if response.status_code == 200 and self.dialect is not None:
-            has_no_other_form = self.gets_stream and self.dialect.content_type == AWS_FRAMES
-            if (self.asks_for_stream or has_no_other_form) and kind in _IN_PLACE_OF_A_STREAM:
-                return Body.STREAM
-            if kind == "application/json" and not self.gets_stream:
-                return Body.JSON_ANSWER
-        if self.gets_stream or _UNREAD_STREAMS.search(kind):
-            return Body.OTHER_STREAM
-        return Body.JSON_RESULT if self.computes and kind == "application/json" else Body.OTHER
 
-    def may_leave_unread(self, response: httpx.Response) -> bool:
-        """Whether closing a response that is no stream, unread, loses the caller nothing."""
-        has_no_body = self._request.method == "HEAD" or response.status_code in (101, 204, 304)
-        return has_no_body or self.is_json_rpc or response.headers.get("content-length") == "0"
-
-    def expects_an_answer_in(self, response: httpx.Response) -> bool:
-        """Whether a stream may be an LLM's. Logs and other services use lines and frames too."""
-        if media_type(response.headers.get("content-type", "")) not in FRAMINGS.keys() - {SSE}:
-            return True
-        return not self.is_feed and (
-            self.dialect is not None or self.gets_stream or self.names_a_model
-        )
+def is_in_memory(request: httpx.Request) -> bool:
+    """Any other body would be sent again empty or in part, with no error. It is never read."""
+    return isinstance(request.stream, library_of(request).ByteStream)
 
 
 def _fields_of(content: bytes) -> _Fields:

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from .. import _clock
 from .._errors.redaction import is_secret_name, printable
-from .._io.attempts import Outlook, Tally
+from .._io.attempts import NextStep, Tally
 from .._io.httpx_shapes import library_of
 from .._json import as_object, dump, load
 from .._report import Report
@@ -82,11 +82,11 @@ class Route:
     def note_output(self) -> None:
         self._health.note_output(self._choice)
 
-    def review(self, report: Report) -> Outlook:
+    def review(self, report: Report) -> NextStep:
         """Remember how the attempt went, and say where another could go."""
         upstream = self._choice.upstream
         if not self._has_spares:
-            return Outlook(upstream=upstream.base_url)
+            return NextStep(upstream=upstream.base_url)
         now = _clock.now()
         if report.has_output:
             self.note_output()
@@ -95,7 +95,7 @@ class Route:
         has_refused = report.failure is not None and is_refusal(report.failure)
         self._candidates = others if others and has_refused else [*others, upstream]
         following = self._health.peek(self._candidates, now)
-        return Outlook(
+        return NextStep(
             upstream=upstream.base_url,
             can_fail_over=following.upstream is not upstream,
             pause=following.pause,
@@ -119,7 +119,9 @@ class Route:
             if self._traits.names_a_model:
                 body = as_object(load(request.read()))
                 request = with_json(request, {**body, "model": upstream.model})
-        if self.is_at_another_origin:
+        # One gateway may have a path, and a key, for each provider.
+        has_other_key = upstream.base_url != self._home.base_url and upstream.has_headers
+        if self.is_at_another_origin or has_other_key:
             for name in set(request.headers) - _PORTABLE_HEADERS:
                 del request.headers[name]
             pairs = query.split("&")

@@ -43,8 +43,15 @@ def scope(*, policy: Policy | None = None, feature: str | None = None) -> Iterat
     outer = current_scope.get()
     calls = Calls()
     inner = Scope(policy or outer.policy, feature or outer.feature, (*outer.collectors, calls))
-    token = current_scope.set(inner)
-    try:
+    with within(inner):
         yield calls
+
+
+@contextmanager
+def within(inner: Scope) -> Iterator[None]:
+    outer = current_scope.get()
+    current_scope.set(inner)
+    try:
+        yield
     finally:
-        current_scope.reset(token)
+        current_scope.set(outer)  # Not `reset`: a framework may end a block in another context.

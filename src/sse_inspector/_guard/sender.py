@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from .._framing.sse import SSE
 from .._inspect.inspector import Inspector
-from .._io.attempts import Outlook
+from .._io.attempts import NextStep
 from .._io.exchange import Exchange
 from .._io.httpx_shapes import library_of
 from .._io.link import LINK, Link, PhaseTimeouts
@@ -22,7 +22,7 @@ from .._session.session import Session
 from .._session.timers import Timers
 from . import redirects, sdk_retries
 from .errors import error_of
-from .reading import Reading, start_stream_timers
+from .reading import ResponsePlan, start_stream_timers
 from .recovery import Recovery, recovery_for
 from .request import RequestTraits
 from .route import Route
@@ -43,7 +43,7 @@ class GuardSender:
         send: Callable[[httpx.Request], object],
         is_blocking: bool,
     ) -> None:
-        self.reading: Reading | None = None
+        self.plan: ResponsePlan | None = None
         """The latest attempt's response, if it got one."""
         self.route = None
         if settings.upstreams:
@@ -67,7 +67,7 @@ class GuardSender:
         if self._override is not None:
             return bool(self._override)
         is_listed = self.route is not None and self.route.is_listed
-        got_stream = self.reading is not None and self.reading.is_framed
+        got_stream = self.plan is not None and self.plan.is_framed
         return self._traits.is_replayable(got_stream=got_stream, is_listed=is_listed)
 
     @property
@@ -77,7 +77,7 @@ class GuardSender:
 
     async def send(self, exchange: Exchange) -> bool:
         session = exchange.session
-        self.reading = None
+        self.plan = None
         if self._broken is not None:
             session.inspector.take_over(self._broken)
         request = self._outgoing()
@@ -87,26 +87,26 @@ class GuardSender:
             return True
         response.extensions[LINK] = link
         is_recovery = self._broken is not None
-        self.reading = Reading(response, self._traits, self._settings.observe, is_recovery)
+        self.plan = ResponsePlan(response, self._traits, self._settings.observe, is_recovery)
         if not is_recovery:
-            exchange.hold = self._hold_for(self.reading, response)
-        self.reading.start(exchange, self._tally.policy, link)
-        if self.reading.is_framed:
+            exchange.hold = self._hold_for(self.plan, response)
+        self.plan.start(exchange, self._tally.policy, link)
+        if self.plan.is_framed:
             self._follow(session)
         elif response.has_redirect_location:  # It is no attempt: the next hop is.
             self._note_redirect(request)
         return not self._trail.was_redirected
 
-    def review(self, exchange: Exchange, report: Report) -> Outlook:
-        outlook = Outlook() if self.route is None else self.route.review(report)
+    def review(self, exchange: Exchange, report: Report) -> NextStep:
+        next_step = NextStep() if self.route is None else self.route.review(report)
         if report.failure is None and report.incomplete_reason is None:
-            return outlook
+            return next_step
         self._trail.stops_sdk_retries = self.stops_sdk_retries
         recovery = self._recovery
         is_handed_on = self._broken is not None or not exchange.is_unseen
         if recovery and is_handed_on and recovery.is_possible(exchange.session, report):
-            return replace(outlook, kind=recovery.kind)
-        return replace(outlook, is_replayable=self.is_replayable and not is_handed_on)
+            return replace(next_step, kind=recovery.kind)
+        return replace(next_step, is_replayable=self.is_replayable and not is_handed_on)
 
     def prepare(self, exchange: Exchange, kind: AttemptKind) -> bool:
         if self._recovery is None or kind is AttemptKind.RETRY:
@@ -116,7 +116,7 @@ class GuardSender:
         return self._recovery.prepare(exchange.session)
 
     def error(self, exchange: Exchange, report: Report) -> Exception | None:
-        is_untouched = self.reading is not None and not self.reading.is_framed
+        is_untouched = self.plan is not None and not self.plan.is_framed
         error = error_of(exchange, report, library_of(self._request), is_untouched=is_untouched)
         # A body that failed after it was handed on is the SDK's to retry, if that is safe.
         was_ours = report.attempt is None or report.attempt.decision.reason != Reason.NOT_REPLAYABLE
@@ -152,7 +152,7 @@ class GuardSender:
             start_stream_timers(timers, self._tally.policy, self._traits)
         link = Link(request.extensions, is_blocking=self._is_blocking)
         if timers.due != inf:
-            link.on_sent = timers
+            link.timers_to_restart = timers
             own = request.extensions.get("timeout") or {}
             request.extensions["timeout"] = PhaseTimeouts(own, timers, self._is_blocking)
         return link
@@ -174,7 +174,7 @@ class GuardSender:
         if self.route is not None:
             self.route.review(Report(Outcome.COMPLETED))  # The upstream is there, at least.
 
-    def _hold_for(self, reading: Reading, response: httpx.Response) -> HoldBack:
+    def _hold_for(self, plan: ResponsePlan, response: httpx.Response) -> HoldBack:
         """What to hold back of a response, so that it can still be replaced."""
         tally = self._tally
         if response.status_code >= 400:
@@ -183,6 +183,6 @@ class GuardSender:
             return HoldBack(HoldUntil.END if is_needed else None)
         if not self.is_replayable or self._traits.is_read_only:
             return HoldBack()
-        if reading.is_framed:
+        if plan.is_framed:
             return HoldBack(tally.hold_until)
-        return HoldBack(HoldUntil.END if reading.is_json and tally.hold_until else None)
+        return HoldBack(HoldUntil.END if plan.is_json and tally.hold_until else None)

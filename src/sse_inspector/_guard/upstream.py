@@ -53,6 +53,10 @@ class Upstream:
     def __repr__(self) -> str:
         return f"Upstream({self.base_url!r}, paths={self.paths!r}, model={self.model!r})"
 
+    @property
+    def has_headers(self) -> bool:
+        return bool(self._headers)
+
     def add_credentials(self, headers: httpx.Headers) -> None:
         headers.update(self._headers)
 

@@ -1,7 +1,6 @@
 """The rules of how a stream ends: what each frame does to the verdict, and what stopping does."""
 
 from collections.abc import Sequence
-from enum import Enum, auto
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -13,35 +12,22 @@ from .._framing.choice import FRAMINGS, framing_by_first_byte
 from .._framing.frames import MAX_EVENT_BYTES, Chunk, Event, Frame, Framing, to_bytes
 from .._framing.sse import SseFraming
 from .._framing.unframed import Unframed
-from .._json import DECODE_ERRORS, NOT_JSON, load
+from .._json import DECODE_ERRORS, load
 from .._options import check_count, check_type
 from .._report import Outcome, Report
 from ..dialects import Dialect
-from ..dialects._reading import Reader
+from ..dialects._reading import EventReader
 from ..dialects._registry import resolve
 from ..dialects._spec import DialectSpec
+from .bodies import BYTES_TO_KEEP, STREAM, Body, judge_json
 from .head import Head
 from .interpreter import DONE, KEEP_ALIVE, READ, SPECIAL_NAMES, Interpreter, Sign, error_in_stray
-from .keeper import MAX_ANSWER_BYTES, AnswerTooLarge
+from .keeper import AnswerTooLarge
 from .progress import Progress, ProviderError
 from .roles import IDLE, PAYLOAD, Role
 from .verdict import ENDED, OPEN, Verdict
 
 _NO_HEAD = Head(200, None, includes_provider_message=False)
-
-
-class Body(Enum):
-    """What a driver expects under a status of success."""
-
-    STREAM = auto()
-    JSON_ANSWER = auto()  # One object, from an endpoint that generates.
-    JSON_RESULT = auto()  # One object that is read only if it is small enough to be an error.
-    OTHER = auto()  # It is not read, and is complete if its bytes are.
-    OTHER_STREAM = auto()  # It is not read, so nothing proves its end.
-
-
-STREAM = Body.STREAM
-_BYTES_TO_KEEP = {Body.JSON_ANSWER: MAX_ANSWER_BYTES, Body.JSON_RESULT: MAX_BODY_BYTES}
 
 
 class ParsedEvent(Protocol):
@@ -92,7 +78,7 @@ class Inspector:
         self._interpreter = Interpreter(None if dialect is None else resolve(dialect))
         self._limit = max_event_bytes
         self._body = STREAM
-        self._shortcut: Reader | None = None  # Once the dialect is known, until the verdict.
+        self._shortcut: EventReader | None = None  # Once the dialect is known, until the verdict.
         self._event_count = 0
         self._stray = ""  # What has come in place of events.
         self._final_report: Report | None = None
@@ -189,7 +175,7 @@ class Inspector:
         if self.head.is_error:
             self.framing = Unframed(MAX_BODY_BYTES)
         elif body is not STREAM:
-            self.framing = Unframed(_BYTES_TO_KEEP.get(body, 0))
+            self.framing = Unframed(BYTES_TO_KEEP.get(body, 0))
         elif self.head.content_type in FRAMINGS:
             self._use(FRAMINGS[self.head.content_type](self._limit))
 
@@ -296,8 +282,7 @@ class Inspector:
 
     def _take_news(self) -> Role:
         """The event has ended the stream, one way or the other."""
-        news = self.progress.news
-        self.progress.news = None
+        news = self.progress.pop_news()
         if type(news) is ProviderError:
             return self._fail(self.head.failure_of_envelope(news.envelope))
         if type(news) is Failure:
@@ -313,7 +298,7 @@ class Inspector:
         self._settle()
 
     def _settle(self) -> None:
-        self.progress.is_settled = True
+        self.progress.settle()
         self._shortcut = None
 
     def _read_done(self) -> Role:
@@ -406,10 +391,10 @@ class Inspector:
 
     def _conclude_json(self, body: bytes) -> None:
         """An answer that was not streamed is read as one event that says it all."""
-        is_all_there = 0 < len(body) == self.framing.byte_count
-        payload = load(body) if is_all_there else None
-        if payload is NOT_JSON and body.lstrip().startswith(b"{"):
-            self.verdict.cut_short("The answer stopped in the middle of its JSON.")
-        elif type(payload) is dict and self._interpreter.interpret_whole(payload, self.progress):
-            self._take_news()
+        if self._body is not Body.OTHER and len(body) == self.framing.byte_count:
+            payload = load(body)
+            if type(payload) is dict and self._interpreter.interpret_whole(payload, self.progress):
+                self._take_news()
+            else:
+                judge_json(self._body, body, payload, self.verdict)
         self.verdict.end()

@@ -39,7 +39,7 @@ class Progress:
     __slots__ = (
         *("_calls", "_choices_with_calls", "_first", "_has_other_output", "_is_answering"),
         *("_is_usage_final", "_keeper", "_last_part", "_others", "_recapped_length", "_usage"),
-        *("finish_reason", "has_answer", "has_hosted_tool", "has_output", "is_settled", "model"),
+        *("finish_reason", "has_answer", "has_hosted_tool", "has_output", "_is_settled", "model"),
         *("news", "on_text", "response_id", "text_length"),
     )
 
@@ -55,10 +55,9 @@ class Progress:
         self.model: str | None = None
         self.news: News | None = None
         """What the last event said that decides the verdict. The inspector takes it."""
-        self.is_settled = False
-        """The verdict has been given, so no choice opens or finishes any more."""
         self.on_text: Callable[[str], object] | None = None
         """Gets each piece of the first choice's text."""
+        self._is_settled = False
         self._first: Ending | None = None  # How the first choice stands, once it has been named,
         self._others: dict[int, Ending] | None = None  # and how the others do.
         self._has_other_output = False
@@ -132,9 +131,18 @@ class Progress:
             calls = self._calls.records(has_finished=has_finished, is_cut=is_cut)
         return Answer(as_str(keeper.text), as_str(keeper.reasoning), as_str(keeper.refusal), calls)
 
+    def pop_news(self) -> News | None:
+        news = self.news
+        self.news = None
+        return news
+
+    def settle(self) -> None:
+        """The verdict has been given, so no choice opens or finishes any more."""
+        self._is_settled = True
+
     def go_on(self) -> None:
         """Another attempt takes over. Each has its own verdict, and is billed by itself."""
-        self.is_settled = False
+        self._is_settled = False
         self._usage = None
         if type(self._first) is Category:
             self._note(0, is_answer=False)
@@ -244,7 +252,7 @@ class Progress:
     # The response
 
     def start(self, response_id: str | None, model: str | None) -> None:
-        if self.is_settled:
+        if self._is_settled:
             return
         is_another = response_id and self.response_id not in (None, response_id[:_MAX_ID])
         if is_another and self.has_output:
@@ -261,7 +269,7 @@ class Progress:
             self.model = name_label(model[:_MAX_ID])
 
     def open_choice(self, choice: int) -> None:
-        if self.is_settled:
+        if self._is_settled:
             return
         if not choice:
             self._first = self._first or _OPEN
@@ -269,7 +277,7 @@ class Progress:
             self._set(choice, _OPEN)
 
     def finish(self, reason: str | None, choice: int = 0, native: str | None = None) -> None:
-        if self.is_settled or not (reason or native):
+        if self._is_settled or not (reason or native):
             return
         reason = (reason or "")[:_MAX_ID]
         ending = ending_of(reason)
@@ -307,7 +315,7 @@ class Progress:
         """Output has come for this choice, which opens it, or reopens it."""
         self.has_output = True
         self.has_answer = self.has_answer or is_answer
-        if self.is_settled:
+        if self._is_settled:
             return
         if choice:
             self._set(choice, _OPEN)

@@ -63,7 +63,7 @@ class Tally:
         self.id = _new_id()
 
 
-class Outlook(msgspec.Struct, frozen=True, kw_only=True):
+class NextStep(msgspec.Struct, frozen=True, kw_only=True):
     """What could follow an attempt that has ended."""
 
     kind: AttemptKind = AttemptKind.RETRY
@@ -78,9 +78,9 @@ class Sender(Protocol):
     """What the guard and `filters.retrying` do differently."""
 
     async def send(self, exchange: Exchange) -> bool:
-        """Open the response and start reading it. Returns False if it is no attempt to report."""
+        """Open the response and start reading it. Returns False for a redirect: no attempt."""
 
-    def review(self, exchange: Exchange, report: Report) -> Outlook: ...
+    def review(self, exchange: Exchange, report: Report) -> NextStep: ...
 
     def prepare(self, exchange: Exchange, kind: AttemptKind) -> bool:
         """Get ready to follow `exchange` with an attempt of this kind. Returns False to give up."""
@@ -104,7 +104,7 @@ class Attempts:
         self._options = options
         self._on_report = on_report
         self._report: Report | None = None  # Of the current attempt, once it has been settled.
-        self._is_reported = True
+        self._is_an_attempt = True
         self._has_started = False
         self._is_closed = False
         self.current = self._new_exchange()
@@ -170,8 +170,8 @@ class Attempts:
         return Exchange(session, self._reader_type)
 
     async def _send(self) -> None:
-        self._is_reported = await self._sender.send(self.current)
-        if not self._is_reported:
+        self._is_an_attempt = await self._sender.send(self.current)
+        if not self._is_an_attempt:
             self._tally.latest = None
         await self.current.hold_back()
 
@@ -207,46 +207,46 @@ class Attempts:
         """Decide what follows the current attempt, and report it."""
         tally = self._tally
         report = self._report = self.current.session.report
-        if not self._is_reported:
+        if not self._is_an_attempt:
             return None
-        outlook = self._sender.review(self.current, report)
-        decision = self._decide(report, outlook)
+        next_step = self._sender.review(self.current, report)
+        decision = self._decide(report, next_step)
         attempt = Attempt(
             tally.number,
             tally.id,
             tally.first_id,
             tally.policy.id,
             tally.feature,
-            outlook.upstream,
+            next_step.upstream,
             decision,
             tally.kind,
         )
         tally.latest = self._report = replace(report, attempt=attempt)
         await notify(self._on_report, self._report, is_blocking=self._reader_type.is_blocking)
-        return (outlook.kind, decision.delay) if decision.action is Action.RETRY else None
+        return (next_step.kind, decision.delay) if decision.action is Action.RETRY else None
 
-    def _decide(self, report: Report, outlook: Outlook) -> Decision:
+    def _decide(self, report: Report, next_step: NextStep) -> Decision:
         exchange = self.current
         progress = exchange.session.inspector.progress
         exchange.hold.check(progress)
-        is_retry = outlook.kind is AttemptKind.RETRY
+        is_retry = next_step.kind is AttemptKind.RETRY
         policy = self._tally.policy
-        if outlook.kind is AttemptKind.RESUME:
+        if next_step.kind is AttemptKind.RESUME:
             # Reading on is no replay, so it needs none declared.
             policy = dataclasses.replace(policy, replay=Replay.SAFE)
         circumstances = Circumstances(
             attempt=self._tally.number,
             elapsed=_clock.now() - self._tally.started,
             output_was_seen=is_retry and report.has_output and not exchange.hold.is_holding,
-            can_fail_over=outlook.can_fail_over,
-            pause=outlook.pause,
+            can_fail_over=next_step.can_fail_over,
+            pause=next_step.pause,
         )
         decision = decide(report, policy, circumstances)
         if decision.action is not Action.RETRY:
             return decision
-        if self._is_closed or (is_retry and not (exchange.is_unseen and outlook.is_replayable)):
+        if self._is_closed or (is_retry and not (exchange.is_unseen and next_step.is_replayable)):
             return Decision(Action.DO_NOT_RETRY, Reason.NOT_REPLAYABLE)
-        if not self._sender.prepare(exchange, outlook.kind):
+        if not self._sender.prepare(exchange, next_step.kind):
             return Decision(Action.DO_NOT_RETRY, Reason.PARTIAL_OUTPUT)
         return decision
 

@@ -19,7 +19,7 @@ async def deliver(get_attempts: Callable[[], Attempts]) -> AsyncGenerator[bytes,
         while (reader := attempts.current.reader) is not None:
             if held := attempts.take_held():
                 yield held
-            while not reader.outlet.is_over:
+            while not reader.sink.is_over:
                 if chunk := b"".join(await reader.read()):
                     yield chunk
             if not await attempts.recover():
@@ -36,7 +36,7 @@ def deliver_blocking(attempts: Attempts) -> Generator[bytes, None, None]:
         while isinstance(reader := attempts.current.reader, BlockingReader):
             if held := attempts.take_held():
                 yield held
-            while not reader.outlet.is_over:
+            while not reader.sink.is_over:
                 if chunk := b"".join(reader.read_now()):
                     yield chunk
             if not run_blocking(attempts.recover()):

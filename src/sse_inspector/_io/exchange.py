@@ -1,19 +1,16 @@
 """One try at a request: its session, its reader once there is a response, and what is held."""
 
-import logging
-import traceback
 from collections.abc import Callable
 from typing import Any
 
 from .._errors.failure import Category
 from .._session.holdback import HoldBack
-from .._session.raw import Outlet
+from .._session.raw import ChunkSink
 from .._session.session import Session
 from .link import Link
 from .readers import Reader
+from .reporting import log_frames
 from .source import Source
-
-log = logging.getLogger("sse_inspector")
 
 
 class Exchange:
@@ -28,7 +25,7 @@ class Exchange:
 
     @property
     def is_over(self) -> bool:
-        return self.session.is_over if self.reader is None else self.reader.outlet.is_over
+        return self.session.is_over if self.reader is None else self.reader.sink.is_over
 
     @property
     def is_unseen(self) -> bool:
@@ -51,17 +48,17 @@ class Exchange:
         return opened
 
     def start_reading(
-        self, source: Source, outlet: Outlet | None = None, link: Link | None = None
+        self, source: Source, sink: ChunkSink | None = None, link: Link | None = None
     ) -> Reader:
         link = link or Link.of(source.response, is_blocking=self._reader_type.is_blocking)
-        self.reader = self._reader_type(source, outlet or self.session, self.session.timers, link)
+        self.reader = self._reader_type(source, sink or self.session, self.session.timers, link)
         return self.reader
 
     async def hold_back(self) -> None:
         """Read until the hold ends or the verdict is known."""
         hold = self.hold
         progress = self.session.inspector.progress
-        while self.reader is not None and hold.is_holding and not self.session.is_decided:
+        while self.reader is not None and hold.is_holding and not self._can_be_judged():
             for wire in await self.reader.read():
                 hold.add(wire, progress)
 
@@ -85,16 +82,15 @@ class Exchange:
         if cause and failure and failure.category is Category.UNKNOWN:
             log_frames("The source raised", cause)
 
+    def _can_be_judged(self) -> bool:
+        """An incomplete answer may be reported at once, so its usage must have come."""
+        session = self.session
+        is_incomplete = session.inspector.verdict.incomplete_reason is not None
+        return session.is_over if is_incomplete else session.is_decided
+
     async def aclose(self) -> None:
         self.was_left = self.was_left or not self.is_over
         if self.reader is None:
             self.session.leave(GeneratorExit())
         else:
             await self.reader.aclose()
-
-
-def log_frames(words: str, exc: BaseException) -> None:
-    """An exception's text could hold a key or a prompt. Its frames cannot."""
-    log.warning(
-        "%s %s:\n%s", words, type(exc).__name__, "".join(traceback.format_tb(exc.__traceback__))
-    )

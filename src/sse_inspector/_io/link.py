@@ -33,7 +33,7 @@ class Link:
 
     def __init__(self, extensions: MutableMapping[str, Any], *, is_blocking: bool) -> None:
         """`extensions` are the request's. A `trace` hook that is there goes on being called."""
-        self.on_sent: Timers | None = None
+        self.timers_to_restart: Timers | None = None
         """Timers whose wait for output begins anew once the whole request has gone out."""
         self._is_blocking = is_blocking
         self._their_hook = extensions.get("trace")
@@ -96,8 +96,8 @@ class Link:
             self._connection = internals.calling_connection()
             if self._is_blocking:
                 internals.make_interruptible(self._connection)
-        if step == "receive_response_headers.started" and self.on_sent is not None:
-            self.on_sent.allow(self.on_sent.first_output, _clock.now())
+        if step == "receive_response_headers.started" and self.timers_to_restart is not None:
+            self.timers_to_restart.allow(self.timers_to_restart.first_output, _clock.now())
         if step.startswith(("send_request", "receive_response")):
             self._is_sending = step.startswith("send")
         self._is_closing = step == "response_closed.started"

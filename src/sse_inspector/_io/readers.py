@@ -11,7 +11,7 @@ import anyio
 
 from .. import _clock
 from .._framing.frames import Chunk
-from .._session.raw import Outlet
+from .._session.raw import ChunkSink
 from .._session.session import Items
 from .._session.timers import Timers
 from . import interrupts
@@ -27,8 +27,8 @@ _TIDY_TIMEOUT = 1.0
 class AsyncReader:
     is_blocking = False
 
-    def __init__(self, source: Source, outlet: Outlet, timers: Timers, link: Link | None) -> None:
-        self.outlet = outlet
+    def __init__(self, source: Source, sink: ChunkSink, timers: Timers, link: Link | None) -> None:
+        self.sink = sink
         self.cause: Exception | None = None
         """What the source raised."""
         self._source = source
@@ -48,17 +48,17 @@ class AsyncReader:
                 chunk = await (self._wait if self._alarm else self._set_alarm())(self._next, due)
         except StopAsyncIteration:
             self._source.has_ended = True
-            return self.outlet.end()
+            return self.sink.end()
         except Exception as exc:
             self.cause = exc
-            return self.outlet.end(exc)
+            return self.sink.end(exc)
         except BaseException as exc:
-            self.outlet.leave(exc)
+            self.sink.leave(exc)
             raise
-        return self.outlet.take(chunk)
+        return self.sink.take(chunk)
 
     async def aclose(self) -> None:
-        self.outlet.leave(GeneratorExit())
+        self.sink.leave(GeneratorExit())
         if self._alarm is not None:
             self._alarm.cancel()
         await self._source.aclose()
@@ -97,8 +97,8 @@ class AsyncReader:
 class BlockingReader:
     is_blocking = True
 
-    def __init__(self, source: Source, outlet: Outlet, timers: Timers, link: Link | None) -> None:
-        self.outlet = outlet
+    def __init__(self, source: Source, sink: ChunkSink, timers: Timers, link: Link | None) -> None:
+        self.sink = sink
         self.cause: Exception | None = None
         self._source = source
         self._timers = timers
@@ -111,20 +111,20 @@ class BlockingReader:
             due = self._timers.begin_wait(self._clock())
             chunk = self._next() if due == inf else self._alarm.wait(self._next)
         except StopIteration:
-            return self.outlet.end()
+            return self.sink.end()
         except Exception as exc:
             self.cause = exc
-            return self.outlet.end(exc)
+            return self.sink.end(exc)
         except BaseException as exc:
-            self.outlet.leave(exc)
+            self.sink.leave(exc)
             raise
-        return self.outlet.take(chunk)
+        return self.sink.take(chunk)
 
     async def read(self) -> Items:
         return self.read_now()
 
     async def aclose(self) -> None:
-        self.outlet.leave(GeneratorExit())
+        self.sink.leave(GeneratorExit())
         self._source.close()
 
     @staticmethod

@@ -1,12 +1,15 @@
-"""Calling `on_report`."""
+"""Telling the application: through `on_report`, and in the log."""
 
+import logging
+import traceback
 from collections.abc import Awaitable, Callable
 from inspect import isawaitable, iscoroutinefunction
 
 import anyio
 
 from .._report import Report
-from .exchange import log
+
+log = logging.getLogger("sse_inspector")
 
 OnReport = Callable[[Report], object]
 
@@ -33,3 +36,10 @@ async def _shielded(result: Awaitable[object]) -> None:
     """A stream that was cancelled is reported too."""
     with anyio.CancelScope(shield=True):
         await result
+
+
+def log_frames(words: str, exc: BaseException) -> None:
+    """An exception's text could hold a key or a prompt. Its frames cannot."""
+    log.warning(
+        "%s %s:\n%s", words, type(exc).__name__, "".join(traceback.format_tb(exc.__traceback__))
+    )

@@ -1,6 +1,7 @@
 """The client's side of an ASGI response: one status, then chunks and heartbeats in turn."""
 
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
+from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -13,11 +14,10 @@ Head = tuple[int, Iterable[tuple[bytes, bytes]]]
 
 class Client:
     def __init__(self, send: Send, head: Callable[[], Head]) -> None:
-        """`head` gives the status and the headers, when the first bytes are about to go."""
         self.has_status = False
         self.last_chunk = b""
         self._send = send
-        self._head = head
+        self._head = head  # Asked for the status and the headers just before the first bytes go.
         self._is_writing = False
         self._has_ended = False
         self._beat: anyio.Event | None = None  # While a heartbeat is on its way.
@@ -34,6 +34,13 @@ class Client:
         await self._send({"type": "http.response.body", "body": chunk, "more_body": not is_last})
         self._is_writing = False
         self._last_sent = _clock.now()
+
+    async def prepare_to_drop(self) -> None:
+        """An app drops its connection by raising, but Starlette's `BaseHTTPMiddleware` would end
+        the body properly first. A message that ASGI does not have makes it fail instead."""
+        self._has_ended = True
+        with suppress(Exception):  # A server refuses the message too.
+            await self._send({"type": "http.response.abort", "body": b"", "more_body": True})
 
     def leave_to_another(self) -> None:
         """Another response will answer instead, so no heartbeat may start this one."""

@@ -1,16 +1,26 @@
-"""Upstream's stream as a gateway's client is to get it, whatever the web framework."""
+"""Upstream's answer as a gateway's client is to get it, whatever the web framework."""
+
+from __future__ import annotations
 
 from collections.abc import AsyncGenerator
 from functools import partial
+from math import inf
+from typing import TYPE_CHECKING
 
 from .. import _clock
+from .._errors.headers import get_header
 from .._errors.wording import Wording
 from .._framing.aws import AWS_FRAMES
-from .._framing.choice import FRAMINGS
+from .._framing.choice import FRAMINGS, media_type
 from .._framing.frames import Framing
+from .._framing.sse import SSE
 from .._framing.unframed import Unframed
-from .._guard.trail import trail_of
+from .._guard.finding import trail_of
+from .._guard.request import RequestTraits, is_in_memory
+from .._guard.scopes import current_scope, within
+from .._inspect.bodies import Body
 from .._inspect.inspector import Inspector
+from .._inspect.verdict import OPEN
 from .._io.exchange import Exchange
 from .._io.readers import AsyncReader, Reader
 from .._io.reporting import OnReport, check_callback, notify
@@ -26,15 +36,22 @@ from .._session.session import Session
 from ..dialects._registry import GENERIC, native_to, served_at
 from ..dialects._spec import DialectSpec
 from .problem import Problem, upstream_problem
+from .request import accepts_json, request_of, request_under_way, surely_wants_json
 from .transformed import Transform, Transformed
-from .unstreamed import json_body_of, request_of, request_under_way, surely_gets_no_stream
+
+if TYPE_CHECKING:
+    import httpx
 
 _RETRY_WAS_REFUSED = (Reason.REPLAY_UNSAFE, Reason.OUTSIDE_REPLAY_STATUS)
 
 
 class Relay:
     def __init__(
-        self, upstream: object, on_report: OnReport | None, options: StreamOptions
+        self,
+        upstream: object,
+        on_report: OnReport | None,
+        options: StreamOptions,
+        wants_stream: bool | None = None,
     ) -> None:
         check_callback(on_report)
         timers, inspect_options = start_timers(options, _clock.now())
@@ -46,10 +63,17 @@ class Relay:
         """Upstream's answer is no stream, and rightly so."""
         self._upstream = upstream
         self._on_report = on_report
-        self._is_reported = False
-        self._stops_sdk_retries = False  # A guard has done the retrying, or forbids it.
+        self._wants_stream = wants_stream  # As the gateway says, if it does.
+        self._scope = current_scope.get()  # Upstream is opened after its block has ended.
+        self._request: httpx.Request | None = None  # To upstream, once it has been seen.
+        self._is_closed = False
+        self._forbids_client_retry = False
         self._expected = GENERIC
         self._user_agent = ""
+        if wants_stream is False:
+            timers.keep_only_deadline(_clock.now())
+
+    # What the client speaks
 
     def expect(self, path: str, user_agent: str, transform: Transform | None) -> None:
         """Guess from the client's request what it speaks, until its stream has shown that."""
@@ -86,41 +110,76 @@ class Relay:
 
     def expects_json(self) -> bool:
         """Whether the client waits for JSON, and so can take no heartbeat or error frame."""
-        if self.source is None:
-            return surely_gets_no_stream(request_under_way(self._upstream))
-        if self.session.inspector.head.content_type in FRAMINGS:
-            return False
-        return self.is_json or surely_gets_no_stream(request_of(self.source))
+        if self.is_json or self.session.inspector.head.content_type in FRAMINGS:
+            return self.is_json
+        if self._wants_stream is not None:
+            return not self._wants_stream
+        request = self._find_request()
+        return request is not None and surely_wants_json(request, RequestTraits(request))
 
     def heartbeat(self) -> bytes | None:
-        return None if self.expects_json() else self.framing.heartbeat
+        if self.expects_json():
+            return None
+        if self._expected is GENERIC and self.transformed is None and self._request is not None:
+            self._expected = RequestTraits(self._request).dialect or GENERIC
+        framing = self.framing
+        has_ended = self.output.verdict.phase is not OPEN
+        # The space that keeps NDJSON alive would be a broken last line.
+        return None if has_ended and framing.content_type != SSE else framing.heartbeat
+
+    # Upstream
 
     async def open(self) -> Source | None:
         """None if that failed, and then the report says why."""
         if self.source is None:
-            self.source = await self.exchange.connect(partial(open_source, self._upstream))
+            with within(self._scope):
+                self.source = await self.exchange.connect(partial(open_source, self._upstream))
         return self.source
 
-    def start_reading(self, source: Source) -> Reader:
+    def look_at_request(self) -> bool:
+        """Call it while upstream is being opened. Returns whether the request's body is known to
+        be at hand, and not still coming from the client."""
+        if self.source is not None:
+            return True
+        request = self._find_request()
+        timers = self.session.timers
+        if timers.first_output != inf and self.expects_json():
+            timers.keep_only_deadline(_clock.now())
+        return request is not None and is_in_memory(request)
+
+    def read_stream(self, source: Source) -> Reader:
         self.session.read_head(source.status, source.headers)
         return self.exchange.start_reading(source)
 
     def chunks(self, source: Source) -> AsyncGenerator[bytes, None]:
         """What to send, up to the end or the fault. `exchange.hold` says how long to keep it."""
         exchange = self.exchange
-        if (body := json_body_of(source)) is not None:
+        if self._is_json_answer(source):
             self.is_json = True
             self.transformed = None
-            self.session.timers.limit(None, None, _clock.now())
-            self.session.read_head(source.status, source.headers, body)
+            self.session.timers.keep_only_deadline(_clock.now())
+            self.session.read_head(source.status, source.headers, Body.JSON_ANSWER)
             exchange.hold = HoldBack(HoldUntil.END)
             return self._read(exchange.start_reading(source, Untouched(self.session, None)))
         exchange.hold = HoldBack(HoldUntil.OUTPUT)
-        reader = self.start_reading(source)
+        reader = self.read_stream(source)
         if self.transformed is None or self.session.inspector.head.is_error:
             return self._read(reader)
         self.session.use(forwarding.EVENTS)
         return self.transformed.frames(reader)
+
+    async def aclose(self) -> None:
+        """Close upstream, and report on it once."""
+        await self.exchange.aclose()
+        if self._is_closed:
+            return
+        self._is_closed = True
+        report = self.session.report
+        self._forbids_client_retry = report.failure is not None and self._is_retrying_done()
+        self.exchange.drop_cause()
+        await notify(self._on_report, report)
+
+    # Telling the client of a failure
 
     def problem(self) -> Problem | None:
         """Upstream's failure, once it is closed."""
@@ -128,7 +187,7 @@ class Relay:
         if failure is None or (self.transformed is not None and self.transformed.has_own_end):
             return None
         param = self.session.inspector.head.rejected_param
-        return upstream_problem(failure, param, self._stops_sdk_retries)
+        return upstream_problem(failure, param, self._forbids_client_retry)
 
     def error_frame(self, wording: Wording, last_sent: bytes) -> bytes:
         last = (self.transformed or self.session).last_event
@@ -139,21 +198,26 @@ class Relay:
         is_mid_line = self.framing.content_type != AWS_FRAMES and last_sent[-1:] not in b"\r\n"
         return b"\n" + frame if is_mid_line else frame
 
-    async def aclose(self) -> None:
-        """Close upstream, and report on it once."""
-        await self.exchange.aclose()
-        report = self.session.report
-        if not self._is_reported:
-            self._is_reported = True
-            if report.failure is not None:
-                self._stops_sdk_retries = self._was_retried_upstream()
-            self.exchange.drop_cause()
-            await notify(self._on_report, report)
+    def _find_request(self) -> httpx.Request | None:
+        if self.source is not None:
+            self._request = request_of(self.source)
+        elif self._request is None:
+            self._request = request_under_way(self._upstream)
+        return self._request
+
+    def _is_json_answer(self, source: Source) -> bool:
+        kind = media_type(get_header(source.headers, "content-type") or "")
+        if kind != "application/json" or not 200 <= source.status < 300:
+            return False
+        if self._wants_stream is not None:
+            return not self._wants_stream
+        request = self._find_request()
+        return request is not None and accepts_json(request, RequestTraits(request))
 
     async def _read(self, reader: Reader) -> AsyncGenerator[bytes, None]:
         """Frame by frame while they are being held, so that the hold ends at the right one."""
         hold = self.exchange.hold
-        while not reader.outlet.is_over:
+        while not reader.sink.is_over:
             frames = await reader.read()
             if hold.is_holding:
                 for frame in frames:
@@ -161,12 +225,13 @@ class Relay:
             elif chunk := b"".join(frames):
                 yield chunk
 
-    def _was_retried_upstream(self) -> bool:
+    def _is_retrying_done(self) -> bool:
+        """Whether a guard or `filters.retrying` has done the retrying, or forbids it."""
         cause = self.exchange.cause
-        trail = trail_of(self.source and self.source.response) or trail_of(cause)
-        if trail is not None:
+        holders = (self.source and self.source.response, cause, self._request)
+        if trail := next(filter(None, map(trail_of, holders)), None):
             return trail.stops_sdk_retries
-        attempt = cause.report.attempt if isinstance(cause, StreamFailed) else None  # `retrying`
+        attempt = cause.report.attempt if isinstance(cause, StreamFailed) else None
         return attempt is not None and (
             attempt.number > 1 or attempt.decision.reason in _RETRY_WAS_REFUSED
         )

@@ -72,6 +72,8 @@ class Health(Generic[U]):
                 record.failures = 0
                 if choice.is_trial:  # An earlier request's success does not end a later rest.
                     record.rests_until = None
+            elif failure.type == "PoolTimeout":
+                pass  # The request never left our own client.
             elif is_refusal(failure) or failure.category in TRANSIENT:
                 self._note_failure(record, failure, now, cooldown)
 

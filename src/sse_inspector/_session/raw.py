@@ -9,7 +9,7 @@ from . import forwarding
 from .session import Items, Session
 
 
-class Outlet(Protocol):
+class ChunkSink(Protocol):
     """What a reader gives its chunks to: a session, or one of the wrappers below."""
 
     @property

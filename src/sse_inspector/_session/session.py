@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from .._errors.envelopes import MAX_BODY_BYTES
 from .._framing.frames import Chunk, Event, Frame, to_bytes
-from .._inspect.inspector import Body, Inspector
+from .._inspect.bodies import Body
+from .._inspect.inspector import Inspector
 from .._inspect.roles import PAYLOAD, Role
 from .._inspect.verdict import ENDED, OPEN
 from .._report import Report
@@ -135,10 +136,11 @@ class Session:
         return items
 
     def leave(self, exc: BaseException) -> None:
-        """The consumer has gone."""
+        """The consumer has gone. Some, such as LiteLLM, stop reading at the finish reason."""
         if not self.is_over:
+            has_it_all = type(exc) is GeneratorExit and self.inspector.progress.all_finished
             self.inspector.drop_unread()
-            self._close(None if self.is_unknown_feed else exc)
+            self._close(None if has_it_all or self.is_unknown_feed else exc)
 
     def _forward_all(self, frames: Sequence[Frame | Event], now: float) -> Iterator[Any]:
         inspector = self.inspector

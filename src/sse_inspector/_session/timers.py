@@ -67,6 +67,9 @@ class Timers:
         self.idle = idle or inf
         self.allow(self.first_output, now)
 
+    def keep_only_deadline(self, now: float) -> None:
+        self.limit(None, None, now)
+
     def allow(self, seconds: float, now: float) -> None:
         """Start the wait anew, with another limit."""
         self._allowance = seconds

@@ -5,7 +5,7 @@ from .._framing.frames import encode_json
 from .._json import Payload, as_text
 from .._report import IncompleteReason, Usage
 from ._listener import Call, Listener
-from ._reading import Count, Reader, Shape
+from ._reading import Count, EventReader, Shape
 from ._spec import DialectSpec, Ending, Stop
 
 _ENDINGS: dict[str, Ending] = {"success": Stop.NORMAL, "interrupt": IncompleteReason.PAUSED}
@@ -108,7 +108,7 @@ def _error_frame(wording: Wording, last: Payload) -> bytes:
 
 DIALECT = DialectSpec(
     name="ag_ui",
-    reader=Reader(_Event, _read),
+    reader=EventReader(_Event, _read),
     claims=_claims,
     carries_application_data=True,
     endings=_ENDINGS,

@@ -5,7 +5,7 @@ from .._framing.frames import encode_json
 from .._json import Payload, as_text
 from .._report import IncompleteReason
 from ._listener import Call, Listener
-from ._reading import Reader, Shape
+from ._reading import EventReader, Shape
 from ._spec import DialectSpec, Ending, Stop
 
 _ENDINGS: dict[str, Ending] = {
@@ -92,7 +92,7 @@ def _error_frame(wording: Wording, last: Payload) -> bytes:
 
 DIALECT = DialectSpec(
     name="ai_sdk",
-    reader=Reader(_Chunk, _read),
+    reader=EventReader(_Chunk, _read),
     claims=_claims,
     has_common_names=True,
     carries_application_data=True,

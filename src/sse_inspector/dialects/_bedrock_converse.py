@@ -9,7 +9,7 @@ from .._framing.frames import Event
 from .._json import Payload, as_object, dump
 from .._report import IncompleteReason, Usage
 from ._listener import Call, Listener
-from ._reading import Count, EventShape, Reader, Shape, leniently, plus
+from ._reading import Count, EventReader, EventShape, Shape, leniently, plus
 from ._spec import DialectSpec, Ending
 from ._writing import Draft, Part, PartKind, Writer
 
@@ -223,7 +223,7 @@ def _metadata(draft: Draft) -> Payload:
 
 DIALECT = DialectSpec(
     name="bedrock_converse",
-    reader=Reader(_Event, _read),
+    reader=EventReader(_Event, _read),
     claims=_claims,
     read_whole=_read_whole,
     endings=_ENDINGS,

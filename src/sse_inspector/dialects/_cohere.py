@@ -7,7 +7,7 @@ from .._errors.wording import Wording
 from .._json import Payload, as_count, as_object, as_text
 from .._report import IncompleteReason, Usage
 from ._listener import Call, Listener
-from ._reading import Count, EventShape, Reader, Shape, kind_of, leniently
+from ._reading import Count, EventReader, EventShape, Shape, kind_of, leniently
 from ._spec import DialectSpec, Ending, Stop
 from ._writing import DONE, Draft, Part, PartKind, Writer, messages_request, typed_event
 
@@ -178,7 +178,7 @@ def _end(draft: Draft) -> Payload:
 
 DIALECT = DialectSpec(
     name="cohere",
-    reader=Reader(_Event, _read),
+    reader=EventReader(_Event, _read),
     claims=_claims,
     read_whole=_read_whole,
     endings=_ENDINGS,

@@ -8,7 +8,7 @@ from .._framing.lines import NDJSON
 from .._json import Payload, dump
 from .._report import Usage
 from ._listener import Listener
-from ._reading import Count, EventShape, Reader, Shape
+from ._reading import Count, EventReader, EventShape, Shape
 from ._spec import DialectSpec, Stop
 from ._writing import MODEL, Draft, Part, PartKind, Writer, messages_request
 
@@ -69,7 +69,7 @@ def _read(name: str, line: _Line, listener: Listener) -> bool:
     return True
 
 
-_READER = Reader(_Line, _read)
+_READER = EventReader(_Line, _read)
 
 
 def _read_whole(payload: Payload, listener: Listener) -> bool:

@@ -3,7 +3,7 @@
 from .._json import Payload
 from .._report import Usage
 from ._listener import Listener
-from ._reading import Count, EventShape, Reader, Shape, kind_of
+from ._reading import Count, EventReader, EventShape, Shape, kind_of
 from ._spec import DialectSpec
 
 _PIECES = (
@@ -54,7 +54,7 @@ def _read(name: str, event: _Event, listener: Listener) -> bool:
 
 DIALECT = DialectSpec(
     name="openai_media",
-    reader=Reader(_Event, _read),
+    reader=EventReader(_Event, _read),
     claims=_claims,
     linger=60.0,  # Each of several images has a final event of its own.
 )

@@ -43,7 +43,7 @@ class EventShape(Shape, gc=False):
     base_resp: _MiniMaxStatus | None = None
 
 
-class Reader:
+class EventReader:
     """`read(name, event, listener)` tells the listener what an event of this shape says.
 
     For an event that it does not know, it tells nothing and returns False.
@@ -56,7 +56,7 @@ class Reader:
         shape: Any,
         read: Callable[[str, Any, Listener], bool],
         *,
-        fallback: "Reader | None" = None,
+        fallback: "EventReader | None" = None,
         is_typed: bool = True,
         opening: str | None = None,
     ) -> None:

@@ -19,7 +19,7 @@ from . import (
 )
 from ._listener import Listener
 from ._meaning import tell
-from ._reading import Reader
+from ._reading import EventReader
 from ._spec import Dialect, DialectSpec, Ending, Stop
 
 # In the order of detection.
@@ -43,7 +43,7 @@ BUILT_IN: dict[str, DialectSpec] = {
 WRITERS = {name: spec.writer for name, spec in BUILT_IN.items() if spec.writer is not None}
 
 # For errors in no known dialect.
-GENERIC = DialectSpec(name="", reader=Reader(Payload, lambda name, payload, listener: False))
+GENERIC = DialectSpec(name="", reader=EventReader(Payload, lambda name, payload, listener: False))
 
 # One table, because gateways pass one provider's finish reasons on in another's dialect.
 ENDINGS = {reason: ending for spec in BUILT_IN.values() for reason, ending in spec.endings.items()}
@@ -74,7 +74,7 @@ def resolve(dialect: Dialect | DialectSpec | str) -> DialectSpec:
             tell(meaning, listener)
         return bool(meanings)
 
-    reader = Reader(Payload, read, is_typed=False)
+    reader = EventReader(Payload, read, is_typed=False)
     return DialectSpec(name=dialect.name, reader=reader, ends_at_done=dialect.ends_at_done)
 
 

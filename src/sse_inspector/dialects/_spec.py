@@ -13,7 +13,7 @@ from .._json import Payload
 from .._report import IncompleteReason
 from ._listener import Listener
 from ._meaning import Meaning
-from ._reading import Reader
+from ._reading import EventReader
 from ._recovery import Continuation, Resumption
 from ._writing import Writer
 
@@ -60,8 +60,8 @@ class DialectSpec(msgspec.Struct, frozen=True, kw_only=True):
     name: str
 
     # Reading.
-    reader: Reader
-    skim: Reader | None = None
+    reader: EventReader
+    skim: EventReader | None = None
     """A shortcut that decodes less, for the commonest events. It must agree with `reader`."""
     claims: Callable[[str, Payload], bool] = lambda name, payload: False
     """Whether an event shows a stream to be of this dialect."""

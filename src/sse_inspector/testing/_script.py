@@ -258,9 +258,10 @@ class Script:
             script = self.status(error.status, BUILT_IN[self.dialect].error_body(error))
         else:
             script = self.status(200, answer)
-            middle = len(script.body) // 2
+            size = len(script.body)
+            offsets = {0: 0, len(self._healthy.wire): size}
             faults = (
-                replace(fault, offset=middle if fault.offset else 0)
+                replace(fault, offset=offsets.get(fault.offset, size // 2))
                 for fault in self._faults
                 if not fault.is_stream_only
             )

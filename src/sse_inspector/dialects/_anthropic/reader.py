@@ -3,7 +3,7 @@
 from ..._json import Payload
 from ..._report import Usage
 from .._listener import Call, Listener
-from .._reading import Count, EventShape, Reader, Shape, kind_of, leniently, plus
+from .._reading import Count, EventReader, EventShape, Shape, kind_of, leniently, plus
 
 # The field that shows each kind of event to be Anthropic's, and not a namesake.
 _MARKS = {
@@ -163,4 +163,4 @@ def _usage(counts: _Counts) -> Usage:
     return Usage(plus(fresh, cached + written), output, cached, written, reasoning or 0)
 
 
-READER = Reader(_Event, _read, opening=r'\{"type": ?"message_start", ?"message"')
+READER = EventReader(_Event, _read, opening=r'\{"type": ?"message_start", ?"message"')

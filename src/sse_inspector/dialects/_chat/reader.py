@@ -8,7 +8,7 @@ from ..._errors.envelopes import is_set
 from ..._json import Payload, as_count, as_object, as_objects, as_text
 from ..._report import Usage
 from .._listener import Call, CallKind, Listener
-from .._reading import Count, EventShape, Reader, Shape, leniently
+from .._reading import Count, EventReader, EventShape, Shape, leniently
 
 # Providers keep inventing names for reasoning and media, so text or a list under any name but
 # these is output.
@@ -235,7 +235,9 @@ def _usage(counts: _Counts) -> Usage:
     return Usage(prompt, completion, cached, written, reasoning)
 
 
-READER = Reader(_Chunk, _read, opening=r'\{"id": ?"[^"]*", ?"object": ?"chat\.completion\.chunk"')
+READER = EventReader(
+    _Chunk, _read, opening=r'\{"id": ?"[^"]*", ?"object": ?"chat\.completion\.chunk"'
+)
 
 # The shortcut: one more piece of the first choice, and nothing else. Its shapes also fit the other
 # common chunks, since a failure to decode costs more than a second decoding.
@@ -300,4 +302,4 @@ def _skim(name: str, chunk: _RoutineChunk, listener: Listener) -> bool:
     return True
 
 
-SKIM = Reader(_RoutineChunk, _skim, fallback=READER)
+SKIM = EventReader(_RoutineChunk, _skim, fallback=READER)

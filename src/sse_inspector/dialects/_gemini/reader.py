@@ -7,7 +7,7 @@ import msgspec
 from ..._json import Payload, as_objects, as_text
 from ..._report import Usage
 from .._listener import Call, Listener
-from .._reading import Count, EventShape, Reader, Shape
+from .._reading import Count, EventReader, EventShape, Shape
 
 _PATCH_VALUES = ("stringValue", "numberValue", "boolValue")
 
@@ -139,7 +139,7 @@ def _usage(counts: _Counts) -> Usage:
     return Usage(given, made, counts.cached_content_token_count, 0, thoughts)
 
 
-READER = Reader(_Chunk, _read, opening=r'\{"candidates": ?\[\{"content": ?\{')
+READER = EventReader(_Chunk, _read, opening=r'\{"candidates": ?\[\{"content": ?\{')
 
 # The shortcut: one more part of the first candidate, and perhaps its end.
 
@@ -173,4 +173,4 @@ def _skim(name: str, chunk: _RoutineChunk, listener: Listener) -> bool:
     return True
 
 
-SKIM = Reader(_RoutineChunk, _skim, fallback=READER)
+SKIM = EventReader(_RoutineChunk, _skim, fallback=READER)

@@ -3,7 +3,7 @@
 from ..._json import Payload, as_object, as_objects, as_text
 from ..._report import Usage
 from .._listener import Call, Listener
-from .._reading import Count, EventShape, Reader, Shape, kind_of, leniently, plus
+from .._reading import Count, EventReader, EventShape, Shape, kind_of, leniently, plus
 
 _ENDS = ("completed", "complete", "failed")
 _NOT_OUTPUT = ("type", "signature", "annotations", "id")
@@ -116,4 +116,4 @@ def _usage(counts: _Counts) -> Usage:
     )
 
 
-READER = Reader(_Event, _read)
+READER = EventReader(_Event, _read)

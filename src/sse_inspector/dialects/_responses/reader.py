@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..._json import Payload
 from ..._report import Usage
 from .._listener import Call, CallKind, Listener
-from .._reading import Count, EventShape, Reader, Shape, kind_of, leniently
+from .._reading import Count, EventReader, EventShape, Shape, kind_of, leniently
 
 _MARKS = frozenset(("response", "sequence_number", "output_index", "delta", "item"))
 _ENDS = ("completed", "incomplete", "failed", "cancelled", "done")
@@ -306,6 +306,6 @@ _EVENTS: dict[str, Callable[[_Event, Listener], None]] = {
     "response.mcp_call_arguments.delta": _hosted_tool,
 }
 
-READER = Reader(
+READER = EventReader(
     _Event, _read, opening=r'\{"type": ?"response\.created", ?"(?:response|sequence_number)"'
 )
