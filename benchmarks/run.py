@@ -4,6 +4,7 @@ python benchmarks/run.py [SECTION...] [--corpus DIR] [--chart FILE]
 """
 
 import argparse
+import compileall
 import gc
 import json
 import resource
@@ -30,6 +31,7 @@ from inputs import (
 )
 from timing import LOOP, heading, over, race, row
 
+import sse_inspector
 from sse_inspector import Inspector, normalize, sanitize
 from sse_inspector.testing import Script
 
@@ -181,24 +183,16 @@ def errors(inputs):
 
 def footprint(inputs):
     heading("Footprint", "Measured")
-    sizes = []
-    for dialect in DIALECTS:
-        events = inputs.long(dialect)[:-6]
-        tracemalloc.start()
-        inspectors = [Inspector() for _ in range(10)]
-        for inspector in inspectors:
-            for event in events:
-                inspector.feed(event)
-        gc.collect()
-        sizes.append(tracemalloc.get_traced_memory()[0] / len(inspectors))
-        tracemalloc.stop()
-    print(f"| An open Inspector, worst dialect | {max(sizes):,.0f} bytes |")
+    text = split_events(Script().text(*["word "] * 4000).body)[:-3]
+    row("An open `Inspector` on text", f"{memory_of(text):,.0f} bytes")
+    calls = max(memory_of(tool_calls(dialect)[:8]) for dialect in DIALECTS)
+    row("The same, in a tool call", f"{calls:,.0f} bytes")
 
-    code = (
-        "import time; t = time.perf_counter(); import sse_inspector; print(time.perf_counter() - t)"
-    )
-    runs = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(9)]
-    print(f"| import sse_inspector | {statistics.median(runs) * 1000:.0f} ms |")
+    compileall.compile_dir(Path(sse_inspector.__file__).parent, quiet=1)  # As an installer does.
+    for statement in ("import sse_inspector", "from sse_inspector import Inspector"):
+        code = f"import time; t = time.perf_counter(); {statement}; print(time.perf_counter() - t)"
+        runs = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(9)]
+        row(f"`{statement}`", f"{statistics.median(runs) * 1000:.0f} ms")
 
     events = inputs.long("chat")
     middle = b"".join(events[:-6])
@@ -211,6 +205,18 @@ def footprint(inputs):
         )
         spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
     print(f"| check on a 100 MB capture | {spent:.2f} s |")
+
+
+def memory_of(events):
+    tracemalloc.start()
+    inspectors = [Inspector() for _ in range(10)]
+    for inspector in inspectors:
+        for event in events:
+            inspector.feed(event)
+    gc.collect()
+    size = tracemalloc.get_traced_memory()[0] / len(inspectors)
+    tracemalloc.stop()
+    return size
 
 
 def draw(path):

@@ -464,3 +464,17 @@ def test_at_every_cut_the_text_is_a_prefix_and_no_half_call_is_whole(case):
                 assert not partial.whole or partial.arguments.rstrip() == final.arguments.rstrip()
     with watch(slices(body, random.Random(case["id"]).randint(9, 999))) as stream:
         assert "".join(stream.text()) == whole.text
+
+
+@pytest.mark.parametrize("dialect", ["chat", "responses", "anthropic"])
+def test_calls_that_are_over_are_not_kept_without_keep_answer(dialect):
+    script = Script(dialect)
+    for number in range(40):
+        script = script.tool_call("f", {"text": "x" * 5000, "n": number})
+    chunks = slices(script.cut(at="before_end").body, 4000)
+    inspector = Inspector()
+    with peak_memory() as peak:
+        for chunk in chunks:
+            inspector.feed(chunk)
+        assert peak() < 80_000
+    assert inspector.report.has_tool_call

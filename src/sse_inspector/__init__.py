@@ -11,7 +11,6 @@ from ._errors.redaction import redact
 from ._errors.sanitize import sanitize
 from ._framing.framer import EventTooLarge, Framer
 from ._framing.frames import Event
-from ._inspect.inspector import Inspector
 from ._report import (
     Action,
     Attempt,
@@ -75,11 +74,13 @@ if TYPE_CHECKING:
     from ._guard.scopes import scope
     from ._guard.transport import GuardTransport, guard
     from ._guard.upstream import RequestRefused, Upstream
+    from ._inspect.inspector import Inspector
     from ._watch import Watch, watch
 else:
-    # The drivers need asyncio and anyio, which take longer to import than everything above.
-    _DRIVERS = {
+    # These need the dialects, or asyncio and anyio too, which are slow to import.
+    _AT_FIRST_USE = {
         "GuardTransport": "._guard.transport",
+        "Inspector": "._inspect.inspector",
         "RequestRefused": "._guard.upstream",
         "Upstream": "._guard.upstream",
         "Watch": "._watch",
@@ -91,9 +92,9 @@ else:
     }
 
     def __getattr__(name: str) -> object:
-        if name not in _DRIVERS:
+        if name not in _AT_FIRST_USE:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(_DRIVERS[name], __name__), name)
+        value = globals()[name] = getattr(import_module(_AT_FIRST_USE[name], __name__), name)
         return value
 
     def __dir__() -> list[str]:

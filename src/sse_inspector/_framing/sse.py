@@ -7,7 +7,7 @@ later, that reads as a spare blank line.
 
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 
 from .._json import is_json
@@ -104,7 +104,7 @@ class SseFraming:
             self.byte_count += size
         return event
 
-    def split(self, chunk: Chunk, bare: bool = False) -> list[Frame | Event]:
+    def split(self, chunk: Chunk, bare: bool = False) -> Sequence[Frame | Event]:
         if type(chunk) is not bytes:
             chunk = to_bytes(chunk)
         size = len(chunk)
@@ -113,10 +113,9 @@ class SseFraming:
         self.byte_count += size
         tail = self._tail
         tail += chunk
-        cut = _end_of_whole_blocks(tail, chunk) if _LF in chunk or _CR in chunk else 0
-        if not cut:
+        if not (_LF in chunk or _CR in chunk) or not (cut := _end_of_whole_blocks(tail, chunk)):
             self._room -= size
-            return []
+            return ()
         frames: list[Frame | Event] = []
         if len(tail) == self.byte_count and tail.startswith(BOM):
             frames.append(Frame(BOM))

@@ -6,7 +6,7 @@ from ..dialects._listener import Call, CallIndex, CallKind
 from .keeper import MAX_ANSWER_BYTES, AnswerTooLarge, Keeper, as_str
 from .patches import PatchedObject
 
-_MAX_FOLLOWED = 64  # Unless they are being kept.
+_MAX_FOLLOWED = 64  # Open at once, unless they are being kept.
 _MAX_PARSES = 8  # Of one call before its end, so that time stays linear.
 _MAX_NAME = 1024
 _RECORD_BYTES = 400  # About what keeping a call or a patch costs, beside its text.
@@ -154,7 +154,9 @@ class Calls:
 
     def end(self, index: CallIndex, choice: int) -> None:
         followed = self._by_index.get((choice, index))
-        if followed is not None and not followed.has_ended:
+        if followed is None:
+            self._by_index.pop((choice, index), None)  # A hosted tool's.
+        elif not followed.has_ended:
             followed.has_ended = True
             if not followed.is_kept and followed.has_whole_object():
                 self._store.clear(followed.arguments)
@@ -183,11 +185,19 @@ class Calls:
     def _follow(self, choice: int, is_function: bool) -> _FollowedCall:
         if self._keeps:
             self._spend(_RECORD_BYTES)
-        elif len(self._followed) == _MAX_FOLLOWED:
-            self._forget(self._followed.pop(0))
+        elif self._followed:
+            self._make_room()
         followed = _FollowedCall(choice, is_function, is_kept=self._keeps and choice == 0)
         self._followed.append(followed)
         return followed
+
+    def _make_room(self) -> None:
+        """A new call begins, so forget those that are over."""
+        for followed in self._followed.copy():
+            if followed.has_ended or followed.has_whole_object():
+                self._forget(followed)
+        if len(self._followed) == _MAX_FOLLOWED:
+            self._forget(self._followed[0])
 
     def _place(self, choice: int, index: CallIndex, followed: _FollowedCall | None) -> None:
         if (choice, index) not in self._by_index:
@@ -225,6 +235,8 @@ class Calls:
             raise AnswerTooLarge
 
     def _forget(self, followed: _FollowedCall) -> None:
+        self._followed.remove(followed)
+        self._by_index = {key: call for key, call in self._by_index.items() if call is not followed}
         if followed.is_broken:
             self._had_broken |= followed.has_ended
             self._is_lost |= not followed.has_ended

@@ -86,7 +86,10 @@ class Timers:
         waited = now - self._wait_began
         self._wait_began = now
         self._silence += waited
-        self._allowance = max(self._allowance - waited, min(self._allowance, 0) - _GRACE_STEP)
+        if waited <= self._allowance:
+            self._allowance -= waited
+        else:
+            self._allowance = max(self._allowance - waited, min(self._allowance, 0) - _GRACE_STEP)
 
     def note_preamble(self, now: float) -> None:
         """A wait brought an event, but no output yet."""
