@@ -285,3 +285,25 @@ def test_a_response_of_requests_gives_text_as_it_comes_and_obeys_the_timers(sse_
     with watch(response, idle_timeout=0.05, raise_on_failure=False) as stream:
         assert list(stream.text()) == ["One "]
     assert stream.report.failure.code == "idle_timeout"
+
+
+@pytest.mark.anyio
+async def test_a_timer_that_runs_out_while_http2_is_being_set_up_spares_a_sibling(http, provider):
+    bodies = []
+
+    async def sibling():
+        bodies.append((await client.post(provider.url + CHAT)).content)
+
+    async def be_late(name, info):
+        if name == "http2.send_connection_init.complete":
+            tasks.start_soon(sibling)
+            await anyio.wait_all_tasks_blocked()
+            time.sleep(1)
+
+    options = with_policy(deadline=1)
+    options["extensions"]["trace"] = be_late
+    client = guard(http.AsyncClient(**HTTP_VERSIONS["HTTP/2"]))
+    async with client, anyio.create_task_group() as tasks:
+        with pytest.raises(StreamFailed, match="deadline"):
+            await client.post(provider.url + "/silent", **options)
+    assert bodies == [ANSWER.body]

@@ -44,11 +44,12 @@ def has_events_for(connection: Connection, stream_id: int) -> bool:
 
 def is_writing(connection: Connection) -> bool:
     """Whether HTTP/2 frames are on their way out. Cancelled now, they would be lost for all."""
-    with suppress(AttributeError):
-        lock = connection._write_lock
-        inner = getattr(lock, "_anyio_lock", None) or lock._trio_lock
-        return bool(inner.locked())
-    return False
+    return _is_held(connection, "_write_lock")
+
+
+def is_setting_up(connection: Connection) -> bool:
+    """Whether HTTP/2 is counting its free streams. Cancelled now, the count would stay wrong."""
+    return _is_held(connection, "_init_lock")
 
 
 async def reset_stream(connection: Connection, stream_id: int) -> None:
@@ -134,9 +135,8 @@ class _InterruptibleStream:
             self._stream.write(buffer, timeout)
         else:  # httpcore starts a timeout anew whenever any byte goes out.
             for start in range(0, len(buffer), _WRITE_STEP):
-                self._stream.write(
-                    buffer[start : start + _WRITE_STEP], min(own_timeout, time_left())
-                )
+                piece = buffer[start : start + _WRITE_STEP]
+                self._stream.write(piece, min(own_timeout, time_left()))
 
 
 class _Slots:
@@ -179,6 +179,14 @@ class _ReadLock:
             self._let_through.remove(threading.get_ident())
         else:
             self._lock.release()
+
+
+def _is_held(connection: Connection, lock_name: str) -> bool:
+    with suppress(AttributeError):
+        lock = getattr(connection, lock_name)
+        inner = getattr(lock, "_anyio_lock", None) or lock._trio_lock
+        return bool(inner.locked())
+    return False
 
 
 def _self_of(frame: FrameType, modules: tuple[str, ...]) -> Any:

@@ -68,7 +68,7 @@ class Link:
 
     def is_busy(self) -> bool:
         """Whether a cancellation at this moment would harm the pool or other requests."""
-        if self._is_closing:
+        if self._is_closing or internals.is_setting_up(self._connection):
             return True
         return self.shares_its_connection and internals.is_writing(self._connection)
 
