@@ -96,7 +96,7 @@ def burst(inputs):
 def paced(inputs):
     events = inputs.long("chat")
     events = events[:100] + events[-6:]
-    under_the_sdk("20 streams, 50 events a second", events, streams=20, delay=0.02, rounds=11)
+    under_the_sdk("20 streams, 50 events a second", events, streams=20, delay=0.02, rounds=31)
 
 
 def under_the_sdk(title, events, *, streams, delay, rounds):

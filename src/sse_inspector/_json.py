@@ -26,7 +26,10 @@ def load(text: str | bytes | bytearray) -> Any:
     try:
         return _decode(text)
     except DECODE_ERRORS:
-        pass
+        return _load_leniently(text)
+
+
+def _load_leniently(text: str | bytes | bytearray) -> Any:
     try:
         return json.loads(text)  # Slower, but it reads NaN and lone surrogates, as the SDKs do.
     except DECODE_ERRORS:
@@ -37,7 +40,7 @@ def is_json(text: str | bytes | bytearray) -> bool:
     try:
         _validate(text)  # It builds no value.
     except DECODE_ERRORS:
-        return load(text) is not NOT_JSON
+        return _load_leniently(text) is not NOT_JSON
     return True
 
 

@@ -159,6 +159,9 @@ class SseFraming:
 
     def _add_frames(self, wire: bytes, frames: list[Frame | Event], bare: bool) -> None:
         """Add the frames of some whole blocks."""
+        if wire[:1] in b":\r\n" and (idle := _BLOCK.match(wire)):  # Even a flood is one frame.
+            frames.append(Frame(idle[0]))
+            wire = wire[idle.end() :]
         ending = b"\r\n\r\n" if _CR in wire else b"\n\n"
         *blocks, rest = wire.rsplit(ending)  # It searches faster than `split`.
         for block in blocks:

@@ -192,12 +192,19 @@ class Calls:
         return followed
 
     def _make_room(self) -> None:
-        """A new call begins, so forget those that are over."""
-        for followed in self._followed.copy():
-            if followed.has_ended or followed.has_whole_object():
-                self._forget(followed)
-        if len(self._followed) == _MAX_FOLLOWED:
-            self._forget(self._followed[0])
+        """A new call begins, so forget the one before it, if that is over."""
+        latest = self._followed[-1]
+        if latest.has_ended:
+            self._had_broken = self._had_broken or latest.is_broken
+            self._forget(latest)
+        elif latest.has_whole_object():
+            self._forget(latest)
+        elif len(self._followed) == _MAX_FOLLOWED:
+            oldest = self._followed[0]
+            if oldest.is_broken:
+                self._had_broken |= oldest.has_ended
+                self._is_lost |= not oldest.has_ended
+            self._forget(oldest)
 
     def _place(self, choice: int, index: CallIndex, followed: _FollowedCall | None) -> None:
         if (choice, index) not in self._by_index:
@@ -237,9 +244,6 @@ class Calls:
     def _forget(self, followed: _FollowedCall) -> None:
         self._followed.remove(followed)
         self._by_index = {key: call for key, call in self._by_index.items() if call is not followed}
-        if followed.is_broken:
-            self._had_broken |= followed.has_ended
-            self._is_lost |= not followed.has_ended
         self._store.clear(followed.arguments)
         self._by_id.pop(followed.id, None)
 
