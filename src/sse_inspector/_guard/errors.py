@@ -15,20 +15,22 @@ from .._session.timers import Expired, Interruption
 def error_of(
     exchange: Exchange, report: Report, library: Library, *, is_untouched: bool
 ) -> Exception | None:
-    """What to raise after a last attempt. An untouched body raises only if its bytes broke off."""
+    """What to raise after a last attempt, if anything."""
     session = exchange.session
     cause = exchange.pop_cause()
     if exchange.was_left:
         return library.ReadError("The response was closed during a read.")
-    if session.last_frame is not None and not is_untouched:
-        cause = None  # The stream had failed before its connection did.
-    if cause is not None and not isinstance(cause, Interruption):
-        return cause if is_untouched or report.failure is not None else None
-    if report.failure is None or (cause is None and (is_untouched or session.is_tolerated)):
+    if is_untouched and not isinstance(cause, Interruption):
+        return cause  # As with no guard, it raises only if its bytes broke off.
+    if report.failure is None:
         return None
-    return _make(
-        library.__name__, "ReadTimeout" if isinstance(cause, Expired) else "ReadError", report
-    )
+    has_failed_at_a_frame = session.last_frame is not None and not is_untouched
+    if cause is None or has_failed_at_a_frame:
+        return None if session.is_tolerated else _make(library.__name__, "ReadError", report)
+    if not isinstance(cause, Interruption):
+        return cause  # The library's own error.
+    base_name = "ReadTimeout" if isinstance(cause, Expired) else "ReadError"
+    return _make(library.__name__, base_name, report)
 
 
 def _make(library_name: str, base_name: str, report: Report) -> StreamFailed:

@@ -23,6 +23,9 @@ from .source import Source
 
 _TIDY_TIMEOUT = 1.0
 
+NextChunk = Callable[[], Awaitable[Chunk]]
+TimedWait = Callable[[NextChunk, float], Awaitable[Chunk]]
+
 
 class AsyncReader:
     is_blocking = False
@@ -35,8 +38,9 @@ class AsyncReader:
         self._timers = timers
         self._link = link
         self._clock = _clock.now
-        self._next: Callable[[], Awaitable[Chunk]] = aiter(source).__anext__
-        self._alarm: AsyncAlarm | None = None
+        self._next: NextChunk = aiter(source).__anext__
+        self._alarm: AsyncAlarm | None = None  # Most streams need none until their end.
+        self._wait: TimedWait | None = None
 
     async def read(self) -> Items:
         """Wait for one chunk. Returns the items that it completes."""
@@ -45,7 +49,8 @@ class AsyncReader:
             if due == inf:
                 chunk = await self._next()
             else:
-                chunk = await (self._wait if self._alarm else self._set_alarm())(self._next, due)
+                wait = self._wait or self._set_alarm()
+                chunk = await wait(self._next, due)
         except StopAsyncIteration:
             self._source.has_ended = True
             return self.sink.end()
@@ -63,8 +68,9 @@ class AsyncReader:
             self._alarm.cancel()
         await self._source.aclose()
 
-    def _set_alarm(self) -> Callable[[Callable[[], Awaitable[Chunk]], float], Awaitable[Chunk]]:
-        alarm = self._alarm = AsyncAlarm(self._timers, self._link)
+    def _set_alarm(self) -> TimedWait:
+        alarm = AsyncAlarm(self._timers, self._link)
+        self._alarm = alarm
         self._wait = alarm.wait_cheaply if alarm.can_wait_cheaply else alarm.wait
         return self._wait
 
