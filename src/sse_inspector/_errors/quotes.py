@@ -3,12 +3,13 @@
 import re
 from functools import cache
 
-from . import rules
+from .rules import statuses
 
 _compile = cache(re.compile)  # On first use, to keep the import quick.
 
 _LEAD = 250  # A gateway names the status early. Later, a number may be from an echoed prompt.
 _MAX_LABELS = 6
+_GATEWAY_WORDS = ("upstream", "provider", "backend", "error code: ", "last error", "]: ", "上游")
 _STATUS = (
     r"(40[0-589]|41[0235]|42[249]|451|50[0-4]|52[0-49])"
     r"(?![\w/%]|[.,-]\d| (?:tokens|char|ms\b|sec|req))"  # With a unit, it is a quantity.
@@ -26,11 +27,11 @@ _QUOTED_LABEL = r"""["'](?:code|type|status|reason)\\?["']: ?\\?["']([a-z][\w.-]
 
 def may_quote(status: int | None, text: str) -> bool:
     """Whether an error with this status and lower-case text could be a gateway's wrapping."""
-    if status in rules.SOMETIMES_WRAPPING:
-        for word in rules.GATEWAY_WORDS:
+    if status in statuses.SOMETIMES_WRAPPING:
+        for word in _GATEWAY_WORDS:
             if word in text:
                 return True
-    return status in rules.WRAPPING
+    return status in statuses.WRAPPING
 
 
 def quoted_status(status: int | None, text: str) -> int | None:
