@@ -218,7 +218,7 @@ _FIELDS: dict[str, Callable[[Evidence, Any], object]] = {
             Evidence._on_wrapper,
             "errors innererror inner_error last_error metadata violations Error",
         ),
-        (Evidence._on_object, "data response interaction base_resp x_groq Output headers"),
+        (Evidence._on_object, "data response interaction base_resp x_groq Output header headers"),
         (Evidence._on_code, "code error_code Code"),
         (Evidence._on_type, "type error_type __type"),
         (Evidence._on_label, "reason quotaId limit_source"),

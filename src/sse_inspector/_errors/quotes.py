@@ -9,7 +9,16 @@ _compile = cache(re.compile)  # On first use, to keep the import quick.
 
 _LEAD = 250  # A gateway names the status early. Later, a number may be from an echoed prompt.
 _MAX_LABELS = 6
-_GATEWAY_WORDS = ("upstream", "provider", "backend", "error code: ", "last error", "]: ", "上游")
+_GATEWAY_WORDS = (
+    "upstream",
+    "provider",
+    "backend",
+    "error code: ",
+    "last error",
+    "litellm.",
+    "]: ",
+    "上游",
+)
 _STATUS = (
     r"(40[0-589]|41[0235]|42[249]|451|50[0-4]|52[0-49])"
     r"(?![\w/%]|[.,-]\d| (?:tokens|char|ms\b|sec|req))"  # With a unit, it is a quantity.
@@ -19,7 +28,8 @@ _REASON = (
     r"|too many requests|internal server|service unavailable|gateway time)"
 )
 _NAMED = r"""(?:status|code|http|error|returned|responded with|返回|错误)[ :=(\["'\\]{1,5}"""
-_BRACKETED = r"(?<![\w\]])\["  # 9router. An index such as messages[400] is no status.
+# 9router and Alibaba. An index such as messages[400] is no status.
+_BRACKETED = r"(?<![\w\]])(?:\[|<(?=\d{3}>))"
 _BEFORE_A_BODY = rf"(?<![\w.])(?=\d{{3}}\)?:? (?:- )?(?:{{|{_REASON}))"
 _QUOTED_STATUS = rf"(?:{_NAMED}|{_BRACKETED}|{_BEFORE_A_BODY}){_STATUS}"
 _QUOTED_LABEL = r"""["'](?:code|type|status|reason)\\?["']: ?\\?["']([a-z][\w.-]{2,60})"""

@@ -10,7 +10,10 @@ def _codes(*rows: tuple[C, str]) -> dict[str, C]:
 
 SPECIFIC_CODES = _codes(
     (C.AUTHENTICATION, "invalid_api_key invalid_authentication account_deactivated"),  # OpenAI
-    (C.AUTHENTICATION, "API_KEY_INVALID API_KEY_EXPIRED ACCESS_TOKEN_EXPIRED"),  # Google
+    (
+        C.AUTHENTICATION,
+        "API_KEY_INVALID API_KEY_EXPIRED ACCESS_TOKEN_EXPIRED invalid_grant",
+    ),  # Google
     (C.AUTHENTICATION, "UnrecognizedClientException ExpiredTokenException"),  # Bedrock
     (C.AUTHENTICATION, "InvalidSignatureException IncompleteSignature InvalidClientTokenId"),
     (C.AUTHENTICATION, "wrong_api_key expired_key token_not_found_in_db"),  # Cerebras, LiteLLM
@@ -45,10 +48,12 @@ SPECIFIC_CODES = _codes(
     (C.NOT_FOUND, "ResourceNotFoundException"),  # Bedrock
     (C.ENDPOINT, "unknown_url UnknownOperationException"),  # OpenAI, Bedrock
     (C.PAYLOAD_TOO_LARGE, "request_too_large payload_too_large"),  # Anthropic, OpenRouter
+    (C.VALIDATION, "invalid_encrypted_content"),  # OpenAI; LiteLLM calls it a policy violation.
     (C.RATE_LIMIT, "rate_limit_exceeded RateLimitReached too_many_requests"),  # OpenAI, Azure
     (C.RATE_LIMIT, "ThrottlingException ServiceQuotaExceededException"),  # Bedrock
     (C.RATE_LIMIT, "token_quota_exceeded request_quota_exceeded"),  # Cerebras
     (C.TIMEOUT, "ModelTimeoutException vector_store_timeout"),  # Bedrock, OpenAI
+    (C.NETWORK, "websocket_connection_limit_reached"),  # OpenAI: a new connection works.
     (C.UPSTREAM, "overloaded_error server_is_overloaded"),  # Anthropic, OpenAI
     (C.UPSTREAM, "engine_overloaded_error over_capacity capacity_exceeded"),  # Moonshot, Groq
     (C.UPSTREAM, "ModelNotReadyException provider_unavailable"),  # Bedrock, OpenRouter

@@ -12,10 +12,12 @@ _WINDOW = r"\bcontext[ -]?(?:length|window|size|limit)"
 SIZES = (
     # A bad limit is no overflow, though it is worded like one (Groq, Cohere, vLLM, Gemini).
     phrase(
-        C.VALIDATION, "less than or equal", r"max[ _](?:\w+_)?tokens`? must be less", {400, 422}
+        C.VALIDATION,
+        "token",
+        r"max[ _](?:\w+_)?tokens`? must be less than or equal|truncate_prompt_tokens"
+        r"|minimum input token",
+        {400, 422},
     ),
-    phrase(C.VALIDATION, "truncate_prompt_tokens", only={400}),
-    phrase(C.VALIDATION, "minimum input token", only={400}),
     # More input than the model takes.
     phrase(
         C.CONTEXT_LENGTH,
@@ -38,20 +40,27 @@ SIZES = (
         rf"\b(?:input|prompt|total|request|message)s?\b~\btokens?\b~{_OVER}"
         rf"|\b(?:input|prompt)s?\b~{_OVER}~\btokens?\b|too many (?:\w+ )?tokens(?!, please wait)"
         r"|input token count|model token limit|tokens limit reached|tokens \+ `?max_new_tokens"
-        r"|`inputs` must have less than",
+        r"|`inputs` must have less than"
+        rf"|\btokens in (?:the |your )?(?:request|prompt|input)~{_OVER}"
+        rf"|requested token count~{_OVER}"
+        r"|(?<!output )token limit (?:is )?exceeded(?! the)"
+        r"|max(?:imum)? tokens (?:of \d+ )?exceeded"
+        r"|(?:prompt|input) (?:has|is|contains) \d+ tokens~(?:limit|maximum)",
         NOT_BUSY,
     ),
     phrase(
         C.CONTEXT_LENGTH,
         "length",
-        rf"(?:prompt|input|sequence) length~{_OVER}|(?:prompt|input) exceeds~length"
+        rf"(?:prompt|input|sequence|input content) length~{_OVER}|(?:prompt|input) exceeds~length"
         r"|max(?:imum)? (?:prompt|input|model|sequence) length|range of input length"
         r"|reduce the length of the (?:messages|prompt|input)",
         NOT_429,
     ),
-    phrase(
-        C.CONTEXT_LENGTH, "_len", rf"(?:{_OVER}|less than)~max_(?:model|seq)_len", NOT_429
-    ),  # vLLM
+    # A server's own name for the limit (vLLM, llama.cpp, Bedrock).
+    phrase(C.CONTEXT_LENGTH, "_len", rf"(?:{_OVER}|less than)~max_(?:model|seq)_len", NOT_429),
+    phrase(C.CONTEXT_LENGTH, "n_ctx", rf"(?:>|{_OVER})~n_ctx", NOT_BUSY),
+    phrase(C.CONTEXT_LENGTH, "total text bytes", only=NOT_BUSY),
+    # More bytes than the server takes.
     phrase(C.PAYLOAD_TOO_LARGE, "too large", r"(?:payload|entity|request body) (?:is )?too large"),
     phrase(C.PAYLOAD_TOO_LARGE, "payload size exceeds"),  # Gemini
 )

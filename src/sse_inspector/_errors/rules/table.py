@@ -28,6 +28,11 @@ def phrase(
     return word, pattern.replace("~", r"(?:[^.\n]|\.\S){0,80}?"), only, category
 
 
+def after(word: str, *leads: str) -> str:
+    """A pattern for `word` after any of `leads`. `re` finds one that begins with a word sooner."""
+    return f"{word}(?:{'|'.join(f'(?<={lead}{word})' for lead in leads)})"
+
+
 class Phrases:
     """A table of phrases, in which the first match wins."""
 
