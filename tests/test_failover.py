@@ -157,6 +157,19 @@ def test_a_prompt_or_a_schema_that_mentions_stored_state_still_fails_over():
     assert Pair(BUSY).hosts(json={**STREAM, "input": '{"file_id": "f"}', "tools": [tool]}) == "ab"
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"metadata": {"conversation_id": "c"}},
+        {"messages": [{"content": [{"name": "logs", "input": {"container": "web"}}]}]},
+        {"contents": [{"functionResponse": {"name": "find", "response": {"file_id": "f"}}}]},
+    ],
+)
+def test_an_applications_own_data_names_no_stored_state(fields):
+    assert Pair(BUSY).hosts(json={**STREAM, **fields}) == "ab"
+    assert Pair(BUSY).hosts(json={**STREAM, **fields, "container": "c"}) == "aaa"
+
+
 def test_an_embedding_keeps_its_model():
     pair = Pair(ANSWER)
     pair.hosts("https://b.test/v1/embeddings", json={"model": "small"})

@@ -10,6 +10,7 @@ import msgspec
 from .._io.httpx_shapes import library_of
 from .._json import DECODE_ERRORS, as_object, load
 from ..dialects._registry import always_streams, served_at
+from .stored_state import names_stored_state
 
 if TYPE_CHECKING:
     import httpx
@@ -24,17 +25,6 @@ _COMPUTES = re.compile(
     )/?$""",
     re.VERBOSE,
 )
-# A provider keeps what these name, so no other provider could answer. A tool's schema may have
-# such a key too, but there its value is an object.
-_STORED_STATE = re.compile(
-    rb'"(?:previous_response_id|previous_interaction_id|conversation|conversation_id|container'
-    rb'|cachedContent|cached_content|file_id|fileUri|file_uri|continuationToken|agent_id)"\s*:\s*"'
-    rb'|"(?:file_ids|vector_store_ids|fileSearchStoreNames|file_search_store_names)"\s*:\s*\[\s*"'
-    rb'|"(?:conversation|container|prompt)"\s*:\s*\{\s*"(?:id|skills|version|variables)"'
-    rb'|"type"\s*:\s*"item_reference"|"id"\s*:\s*"rs_|"uri"\s*:\s*"[^"]{0,200}files/'
-    rb'|(?:"input"\s*:\s*\[|"audio"\s*:|\},)\s*\{\s*"id"\s*:\s*"[^"]{1,200}"\s*\}'  # Only an id.
-)
-_STORED_IN_PATH = re.compile(r"/(?:threads|conversations|sessions)/")
 
 
 class _Fields(msgspec.Struct, gc=False):
@@ -100,12 +90,13 @@ class RequestTraits:
         generates = self.dialect is not None or (self.asks_for_stream and not self.computes)
         if not generates or self.is_feed or self.is_background or self.is_signed:
             return False
-        if not self.is_in_memory or _STORED_IN_PATH.search(self._request.url.path):
+        if not self.is_in_memory:
             return False
+        path = self._request.url.path
         content = self._request.content
-        if self._request.url.path.endswith("/invoke") and b'"messages"' not in content:
+        if path.endswith("/invoke") and b'"messages"' not in content:
             return False  # Bedrock's embeddings have the same path.
-        return _STORED_STATE.search(content) is None
+        return not names_stored_state(path, content)
 
 
 def is_in_memory(request: httpx.Request) -> bool:
