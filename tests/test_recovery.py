@@ -304,6 +304,10 @@ SEAMS = [
     (["Once\n", "\n"], ["\n", "\nupon"], "Once\n\nupon"),
     (["Once\n"], ["\n\nupon"], "Once\n\nupon"),
     (["if a:\n", "  "], ["\n    b"], "if a:\n    b"),
+    (["if a:\n"], ["    b"], "if a:\n    b"),
+    (["if a:\n", "  "], ["    b"], "if a:\n    b"),
+    (["Once\n"], [" upon"], "Once\nupon"),
+    (["ha ", "ha"], [" ha ha"], "ha ha ha ha"),
     (["ha ", "ha"], ["ha", "!"], "ha haha!"),
     (["ha ", "ha"], ["ha"], "ha haha"),
     (["very"], [" very good"], "very very good"),
@@ -324,6 +328,51 @@ def test_a_continued_stream_is_one_message_to_the_sdks_helper(
     last = client.reports[-1]
     assert (last.outcome, last.answer.text, last.answer.reasoning) == ("completed", whole, "")
     assert json.dumps("".join(before).rstrip()) in client.requests[1].body.decode()
+
+
+@pytest.mark.parametrize("space", [" ", "\n\n"])
+@pytest.mark.parametrize("dialect", CONTINUED)
+def test_an_echo_is_dropped_after_whitespace_too(dialect, space):
+    rest = Script(dialect).text(space, "Kettles ", "boil", " fast.")
+    client = continued(broken(dialect, "Kettles boil"), second(rest))
+    assert assembled(dialect, sdk_client(dialect, URL, client)) == ("Kettles boil fast.", [])
+
+
+@pytest.mark.parametrize(
+    ("way", "after", "rest"),
+    [
+        (continuation.ask, ["Then they ", "whistle", " loudly."], " loudly."),
+        (continuation.ask, [" they whistle loudly."], " loudly."),
+        (continuation.ask, [" Then they", " stop."], " Then they stop."),
+        (prefill, [" Then they whistle again."], " Then they whistle again."),
+    ],
+)
+@pytest.mark.parametrize("dialect", CONTINUED)
+def test_only_a_model_that_was_asked_is_taken_to_restate_its_last_words(dialect, way, after, rest):
+    before = "Kettles boil. Then they whistle"
+    scripts = broken(dialect, before), second(Script(dialect).text(*after))
+    client = continued(*scripts, continue_with=way())
+    assert assembled(dialect, sdk_client(dialect, URL, client)) == (before + rest, [])
+
+
+@pytest.mark.parametrize(
+    ("dialect", "dud"),
+    [
+        ("chat", Script.load(b"data: [DONE]\n\n")),
+        *((dialect, Script(dialect).reasoning("Hm")) for dialect in CONTINUED),
+    ],
+)
+def test_a_continuation_that_brings_no_text_does_not_end_a_cut_answer(dialect, dud):
+    client = continued(broken(dialect, "Kettles bo"), dud, second(Script(dialect).text("il.")))
+    assert assembled(dialect, sdk_client(dialect, URL, client)) == ("Kettles boil.", [])
+    assert [report.outcome for report in client.reports] == ["truncated", "truncated", "completed"]
+
+
+@pytest.mark.parametrize("dialect", CONTINUED)
+def test_a_model_may_say_that_the_text_was_whole(dialect):
+    client = continued(broken(dialect, "Kettles boil."), second(Script(dialect)))
+    assert assembled(dialect, sdk_client(dialect, URL, client)) == ("Kettles boil.", [])
+    assert kinds(client) == ["first", "continuation"]
 
 
 @pytest.mark.parametrize("start", ["1", "*", "谢"])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import re
-from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
 from .._errors.failure import FailureSource
@@ -16,7 +15,7 @@ from .._json import Payload, as_object, dump, load
 from .._report import AttemptKind, Outcome, Report
 from .._retry.policy import Policy, Replay
 from .._session.session import Session
-from .._session.splices import Bookmark, spliced
+from .._session.splices import Bookmark, Graft
 from ..continuation import ContinueWith
 from ..dialects._recovery import Resumption, Splicer
 from ..dialects._registry import served_at
@@ -125,7 +124,7 @@ class Continuer:
 
     def follow(self, session: Session) -> None:
         if self._splicer is not None:
-            session.splice = partial(spliced, self._splicer)
+            session.splice = Graft(self._splicer)
         session.inspector.progress.on_text = self._text.write
 
     def is_possible(self, session: Session, report: Report) -> bool:
@@ -147,7 +146,11 @@ class Continuer:
             if next_body is None:
                 return False
             self._body = dict(next_body)
-            seam = Seam(text, prefill_has_gap=dump(text)[1:] in dump(self._body))
+            seam = Seam(
+                text,
+                prefill_has_gap=dump(text)[1:] in dump(self._body),
+                may_restate=how.ends_with_a_question(self._body),
+            )
         except Exception as exc:
             log_frames("continue_with raised", exc)
             return False

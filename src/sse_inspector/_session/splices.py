@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 from .._errors.envelopes import carries_error
 from .._framing.frames import Event, Flaw, Frame
 from .._framing.sse import BOM
+from .._inspect.inspector import Inspector
 from .._inspect.interpreter import SPECIAL_NAMES, is_keep_alive
 from .._json import Payload, as_count, as_text, dump, load
+from .._report import IncompleteReason, Outcome
 from ..dialects._recovery import Resumption, Splicer
 from ..dialects._seam import UnclearSeam
 
@@ -81,20 +83,43 @@ class Bookmark:
         return True
 
 
-def spliced(splicer: Splicer, frame: Frame) -> Sequence[Frame]:
-    """The frames that take the place of one of a continuation's."""
-    event = frame.event
-    if event is None:
-        return () if frame.wire == BOM else (frame,)
-    if event.data.startswith("[DONE]"):
-        return [*_frames_of(splicer.flush(), is_named=False), frame]
-    payload = _payload_of(frame)
-    if payload is None:
-        return (frame,)
-    try:
-        return _frames_of(splicer.splice(payload), is_named=event.event != "message")
-    except UnclearSeam:
-        return (Frame(b"", flaw=_UNCLEAR_SEAM),)
+class Graft:
+    """Turns each frame of a continuation into those that go on from what the caller has."""
+
+    def __init__(self, splicer: Splicer) -> None:
+        self._splicer = splicer
+        self._alone = Inspector()  # It judges the continuation as if nothing had come before.
+
+    def __call__(self, frame: Frame) -> Sequence[Frame]:
+        event = frame.event
+        if event is None:
+            return () if frame.wire == BOM else (frame,)
+        self._alone.read_event(event)
+        if self._is_a_dud():
+            return ()  # Its end must not pass for the answer's, which stays cut.
+        if event.data.startswith("[DONE]"):
+            return [*_frames_of(self._splicer.flush(), is_named=False), frame]
+        payload = _payload_of(frame)
+        if payload is None:
+            return (frame,)
+        try:
+            return _frames_of(self._splicer.splice(payload), is_named=event.event != "message")
+        except UnclearSeam:
+            return (Frame(b"", flaw=_UNCLEAR_SEAM),)
+
+    def _is_a_dud(self) -> bool:
+        """A model that only stops says that the text was whole. One that only reasons does not."""
+        verdict = self._alone.verdict
+        progress = self._alone.progress
+        if verdict.outcome is Outcome.TRUNCATED:
+            return True
+        has_stopped = progress.all_finished or verdict.incomplete_reason is not None
+        has_only_reasoned = progress.has_output and not progress.text_length
+        return (
+            has_stopped
+            and has_only_reasoned
+            and progress.incomplete_reason() is IncompleteReason.EMPTY
+        )
 
 
 def _payload_of(frame: Frame) -> Payload | None:

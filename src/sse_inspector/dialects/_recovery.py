@@ -5,7 +5,7 @@ from typing import Protocol
 
 import msgspec
 
-from .._json import Payload
+from .._json import Payload, as_objects
 from ._seam import Seam
 
 
@@ -40,6 +40,12 @@ class Continuation(msgspec.Struct, frozen=True, kw_only=True):
     """A request with a user's turn added."""
     splicer: Callable[[Payload, Seam], Splicer | None]
     """It gets the last event that the caller has. None if no text can follow that one."""
+    turns: str = "messages"
+    """The field of a request that lists its turns."""
+
+    def ends_with_a_question(self, body: Payload) -> bool:
+        turns = as_objects(body.get(self.turns))
+        return bool(turns) and turns[-1].get("role") == "user"
 
 
 def add_assistant_message(body: Payload, text: str, fields: Payload) -> Payload:

@@ -64,5 +64,9 @@ class _Splicer:
 
 
 CONTINUATION = Continuation(
-    allows=_allows, add_answer=_add_answer, add_question=_add_question, splicer=_Splicer
+    allows=_allows,
+    add_answer=_add_answer,
+    add_question=_add_question,
+    splicer=_Splicer,
+    turns="contents",
 )
