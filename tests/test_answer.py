@@ -99,6 +99,10 @@ REASONS = {
     "nothing": (sse(STOP, DONE), "empty"),
     "whitespace": (sse(chat(content="\n "), STOP), "empty"),
     "only reasoning": (sse(chat(reasoning="Hm"), chat(reasoning="m"), STOP), "empty"),
+    "only a part of reasoning": (
+        sse(chat(content=[{"type": "reasoning", "summary": [{"text": "Hm"}]}]), STOP),
+        "empty",
+    ),
     "only hidden reasoning": (anthropic(block(0, "redacted_thinking", data="x")), "empty"),
     "a stop sequence": (anthropic(reason="stop_sequence"), None),
     "vLLM's stop sequence": (
@@ -183,6 +187,18 @@ def test_parallel_calls_are_told_apart(events):
     assert report.outcome == "completed"
 
 
+def test_done_just_after_a_calls_name_is_a_cut_and_the_call_is_not_whole():
+    report = kept(sse(call("", "delete_files", "1"), DONE))
+    assert (report.outcome, report.answer.tool_calls[0].whole) == ("truncated", False)
+    assert kept(sse(call("{}", "delete_files", "1"), DONE)).outcome == "completed"
+
+
+def test_a_call_whose_id_the_final_response_mints_anew_is_listed_once():
+    item = {"type": "function_call", "call_id": "1", "name": "pay", "arguments": '{"a": 1}'}
+    wire = responses({"type": "output_item.done", "item": item}, output=[{**item, "call_id": "2"}])
+    assert kept(wire).answer.tool_calls == (ToolCall("1", "pay", '{"a": 1}', True),)
+
+
 def test_arguments_that_come_by_path_are_put_together():
     def patch(path, **value):
         return gemini(
@@ -239,6 +255,22 @@ LOST_TEXT = {
         {"type": "output_text.done", "text": "One "},
         *[{"type": "output_text.done", "text": "two.", "content_index": 1}] * 2,
     ),
+    "two messages that are both closed at the end": responses(
+        DELTA,
+        {**DELTA, "delta": "two.", "output_index": 1},
+        {"type": "output_text.done", "text": "One "},
+        {"type": "output_text.done", "text": "two.", "output_index": 1},
+    ),
+    "two parts that only their item closes": responses(
+        DELTA,
+        {**DELTA, "delta": "two.", "content_index": 1},
+        {"type": "output_item.done", "item": message("One ", "two.")},
+    ),
+    "done events that number a part differently": responses(
+        {**DELTA, "delta": "One two."},
+        {"type": "output_text.done", "text": "One two."},
+        {"type": "output_item.done", "item": message("One two."), "output_index": 1},
+    ),
     "a second message only in the final response": responses(
         DELTA, output=[{"type": "reasoning"}, message("One "), message("two.")]
     ),
@@ -294,6 +326,21 @@ USAGE = {
     "DeepSeek's cache": (
         sse(HI, STOP, counted(**TEN_AND_FIVE, prompt_cache_hit_tokens=8)),
         Usage(10, 5, 8),
+    ),
+    "Moonshot's, inside its choice": (
+        sse(
+            HI,
+            {"choices": [{"finish_reason": "stop", "usage": {**TEN_AND_FIVE, "cached_tokens": 8}}]},
+        ),
+        Usage(10, 5, 8),
+    ),
+    "a gateway's, in Anthropic's words": (
+        sse(
+            HI,
+            STOP,
+            counted(**TEN_AND_FIVE, cache_read_input_tokens=6, cache_creation_input_tokens=3),
+        ),
+        Usage(10, 5, 6, 3),
     ),
     "gemini's thoughts and tools": (
         sse(
@@ -369,6 +416,28 @@ def test_an_error_under_200_is_a_failure_and_may_be_retried(http, path):
     assert client.post(URL + path, json={}).json() == {"data": []}
     response = client.post(URL + path, json={})
     assert (response.content, summary(report_of(response))) == (error.body, ("failed", "upstream"))
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "outcome", "reason"),
+    [
+        (CHAT, {"id": "1", "choices": []}, "incomplete", "empty"),
+        (CHAT, {"id": None, "choices": None}, "incomplete", "empty"),
+        (CHAT, {"choices": [{"finish_reason": "content_filter"}]}, "incomplete", "content_filter"),
+        (CHAT, {"detail": "Not Found"}, "failed", None),
+        (
+            "/v1beta/models/m:generateContent",
+            {"usageMetadata": {"promptTokenCount": 5}, "modelVersion": "m"},
+            "incomplete",
+            "empty",
+        ),
+    ],
+)
+def test_json_with_no_answer_in_it_is_not_completed(http, path, body, outcome, reason):
+    client = guard(http.Client(transport=ScriptedTransport(Script.status(200, body))))
+    response = client.post(URL + path, json={})
+    report = report_of(response)
+    assert (response.json(), report.outcome, report.incomplete_reason) == (body, outcome, reason)
 
 
 def test_a_canary_in_the_answer_shows_in_no_repr_dict_log_or_traceback(http, caplog):

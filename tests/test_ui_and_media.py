@@ -84,12 +84,44 @@ def test_each_way_to_stop_short_has_its_verdict(events, outcome, detail):
     [
         [*VERCEL, {"type": "tool-output-error", "toolCallId": "c", "errorText": "No."}, FINISH],
         [*VERCEL, {"type": "data-job", "data": {"error": {"message": "Not found"}}}, FINISH],
+        [{"type": "data-job", "data": {"error": "None found"}}, *VERCEL, FINISH],
         [*AG_UI, {"type": "SUBAGENT_ERROR", "message": "No."}, RUN_FINISHED],
         [*AG_UI, {"type": "CUSTOM", "name": "n", "value": 1, "error": "Mine"}, RUN_FINISHED],
     ],
 )
 def test_an_applications_own_errors_do_not_fail_the_stream(events):
     assert verdict(sse(*events)).outcome == "completed"
+
+
+VERCEL_CALL = {"type": "tool-input-available", "toolCallId": "c", "toolName": "sql", "input": "1;"}
+AG_UI_CALL = {"type": "TOOL_CALL_CHUNK", "toolCallId": "c", "toolCallName": "sql", "delta": '"1;"'}
+
+
+@pytest.mark.parametrize(
+    ("events", "result", "end"),
+    [
+        ([*VERCEL, VERCEL_CALL], {"type": "tool-output-available", "toolCallId": "c"}, FINISH),
+        ([*AG_UI, AG_UI_CALL], {"type": "TOOL_CALL_RESULT", "toolCallId": "c"}, RUN_FINISHED),
+    ],
+)
+def test_a_call_is_listed_only_if_the_server_has_not_run_it(events, result, end):
+    (call,) = verdict(sse(*events, end), keep_answer=True).answer.tool_calls
+    assert (call.name, call.json(), call.whole) == ("sql", "1;", True)
+    report = verdict(sse(*events, result, end), keep_answer=True)
+    assert (report.outcome, report.answer.tool_calls) == ("completed", ())
+
+
+def test_a_step_that_is_reset_is_no_part_of_the_answer():
+    step = [
+        {"type": "start-step"},
+        {"type": "text-delta", "id": "t", "delta": " th"},
+        {"type": "tool-input-delta", "toolCallId": "c", "inputTextDelta": '{"a'},
+        {"type": "reset-step"},
+        {"type": "text-delta", "id": "t", "delta": " there"},
+    ]
+    report = verdict(sse(*VERCEL, *step, FINISH), keep_answer=True)
+    assert (report.outcome, report.answer.text) == ("completed", "Hi there")
+    assert report.answer.tool_calls == ()
 
 
 def test_another_applications_start_event_is_not_taken_for_vercels():

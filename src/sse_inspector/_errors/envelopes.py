@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from .._framing.framer import Framer
-from .._json import NOT_JSON, as_object, load
+from .._json import NOT_JSON, as_object, as_text, load
 from .headers import seconds
 from .waits import reset_in_field, span_in_field
 
@@ -33,12 +33,17 @@ def carries_error(payload: Any) -> bool:
         or get("object") == "error"  # vLLM, SGLang, Mistral
         or (get("object") == "thread.run" and get("status") == "failed")  # OpenAI Assistants
         or get("event_type") == "error"  # Gemini Interactions
-        or ("data" in payload and is_set(as_object(payload["data"]).get("error")))
+        or ("data" in payload and _has_error_in_data(payload))
         or ("response" in payload and is_set(as_object(payload["response"]).get("error")))
         or ("x_groq" in payload and is_set(as_object(payload["x_groq"]).get("error")))
         # MiniMax sends status 0 with every healthy chunk.
         or ("base_resp" in payload and bool(as_object(payload["base_resp"]).get("status_code")))
     )
+
+
+def _has_error_in_data(payload: dict[str, Any]) -> bool:
+    is_the_applications = as_text(payload.get("type")).startswith("data-")  # Vercel's UI stream
+    return not is_the_applications and is_set(as_object(payload["data"]).get("error"))
 
 
 def is_set(error: object) -> bool:

@@ -42,6 +42,10 @@ class _FollowedCall:
             return False
         return not (is_json(arguments) or arguments.isspace())
 
+    @property
+    def is_only_announced(self) -> bool:
+        return self.is_function and not (self.arguments or self.is_given_whole or self.has_ended)
+
     def has_whole_object(self) -> bool:
         if not self.parses_left or not self.arguments[-16:].rstrip().endswith(b"}"):
             return False
@@ -65,6 +69,12 @@ class _FollowedCall:
             if is_sent_twice or not opens_arguments:
                 return False
         return self.is_given_whole or self.has_whole_object()
+
+    def is_summed_up_by(self, call: Call) -> bool:
+        """Whether `call`, under the same index, is this one. A gateway may mint its id anew."""
+        if not (call.id and self.id) or call.id == self.id:
+            return True
+        return call.name == self.name and call.arguments == as_str(self.arguments)
 
     def as_record(self, has_ended: bool) -> ToolCall:
         if self.patched is not None:
@@ -102,6 +112,11 @@ class Calls:
             if call.is_broken:
                 return True
         return self._had_broken
+
+    @property
+    def awaits_arguments(self) -> bool:
+        """The latest call has only been announced."""
+        return bool(self._followed) and self._followed[-1].is_only_announced
 
     def add(self, call: Call, choice: int) -> None:
         followed = self._find(call, choice) or self._follow(choice, call.kind is _FUNCTION)
@@ -148,7 +163,7 @@ class Calls:
         self._place(choice, index, None)
 
     def withdraw(self, index: CallIndex) -> None:
-        if followed := self._by_index.get((0, index)):
+        if followed := self._by_index.get((0, index)) or self._by_id.get(str(index)):
             self._store.clear(followed.arguments)
             followed.is_kept = False
 
@@ -179,7 +194,7 @@ class Calls:
         if current is None:
             return None
         if call.repeats:
-            return current if not (call.id and current.id) or current.id == call.id else None
+            return current if current.is_summed_up_by(call) else None
         return None if current.is_followed_by(call) else current
 
     def _follow(self, choice: int, is_function: bool) -> _FollowedCall:

@@ -12,7 +12,7 @@ from .._framing.choice import FRAMINGS, framing_by_first_byte
 from .._framing.frames import MAX_EVENT_BYTES, Chunk, Event, Frame, Framing, to_bytes
 from .._framing.sse import SseFraming
 from .._framing.unframed import Unframed
-from .._json import DECODE_ERRORS, load
+from .._json import DECODE_ERRORS, as_object, load
 from .._options import check_count, check_type
 from .._report import Outcome, Report
 from ..dialects import Dialect
@@ -303,20 +303,9 @@ class Inspector:
 
     def _read_done(self) -> Role:
         self.saw_done = True
-        progress = self.progress
-        dialect = self._interpreter.dialect
         if self.verdict.phase is not OPEN:
-            return Role.IDLE
-        if progress.all_finished:
-            problem = None
-        elif dialect is not None and not dialect.ends_at_done:
-            problem = "[DONE] came before the stream's own end."
-        elif progress.has_broken_call:
-            problem = "[DONE] came in the middle of a tool call's arguments."
-        elif not progress.has_output and progress.finish_reason is None:
-            problem = "[DONE] came before any output or finish reason."
-        else:
-            problem = None
+            return IDLE
+        problem = self._interpreter.problem_with_done(self.progress)
         if problem is not None:
             self.verdict.cut_short(problem)
             self._settle()
@@ -393,7 +382,8 @@ class Inspector:
         """An answer that was not streamed is read as one event that says it all."""
         if self._body is not Body.OTHER and len(body) == self.framing.byte_count:
             payload = load(body)
-            if type(payload) is dict and self._interpreter.interpret_whole(payload, self.progress):
+            must_answer = self._body is Body.JSON_ANSWER
+            if self._interpreter.interpret_whole(as_object(payload), self.progress, must_answer):
                 self._take_news()
             else:
                 judge_json(self._body, body, payload, self.verdict)

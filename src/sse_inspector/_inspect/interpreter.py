@@ -68,7 +68,7 @@ class Interpreter:
             return Sign.MALFORMED
         return self._unknown()
 
-    def interpret_whole(self, payload: Payload, progress: Progress) -> bool:
+    def interpret_whole(self, payload: Payload, progress: Progress, must_answer: bool) -> bool:
         """An answer that was not streamed. Returns whether it is one, or an error."""
         if carries_error(payload):
             progress.fail(payload)
@@ -77,9 +77,21 @@ class Interpreter:
                 self.dialect = dialect
                 progress.end()
                 return True
-        if is_bare_error(payload):
+        if is_bare_error(payload, out_of_place=must_answer):
             progress.fail(payload)
         return progress.news is not None
+
+    def problem_with_done(self, progress: Progress) -> str | None:
+        """Why a `[DONE]` at this point is no proper end, if it is none."""
+        if progress.all_finished:
+            return None
+        if self.dialect is not None and not self.dialect.ends_at_done:
+            return "[DONE] came before the stream's own end."
+        if progress.is_inside_a_call:
+            return "[DONE] came in the middle of a tool call's arguments."
+        if not progress.has_output and progress.finish_reason is None:
+            return "[DONE] came before any output or finish reason."
+        return None
 
     def _read_opening(self, name: str, data: str, progress: Progress) -> bool:
         dialect = opened_by(data)

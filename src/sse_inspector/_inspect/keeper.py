@@ -13,7 +13,7 @@ class Keeper:
     They are held as UTF-8, where a piece costs nothing beyond its own bytes.
     """
 
-    __slots__ = ("reasoning", "refusal", "size", "text")
+    __slots__ = ("_mark", "reasoning", "refusal", "size", "text")
 
     def __init__(self) -> None:
         self.size = 0
@@ -21,6 +21,7 @@ class Keeper:
         self.text = bytearray()
         self.reasoning = bytearray()
         self.refusal = bytearray()
+        self._mark = (0, 0)
 
     def add(self, kept: bytearray, piece: str) -> None:
         try:
@@ -36,6 +37,14 @@ class Keeper:
     def clear(self, kept: bytearray) -> None:
         self.size -= len(kept)
         kept.clear()
+
+    def mark(self) -> None:
+        self._mark = (len(self.text), len(self.reasoning))
+
+    def go_back_to_mark(self) -> None:
+        for kept, length in zip((self.text, self.reasoning), self._mark, strict=True):
+            self.size -= len(kept) - length
+            del kept[length:]
 
 
 def as_str(kept: bytearray) -> str:

@@ -40,7 +40,7 @@ class Progress:
         *("_calls", "_choices_with_calls", "_first", "_has_other_output", "_is_answering"),
         *("_is_usage_final", "_keeper", "_last_part", "_others", "_recapped_length", "_usage"),
         *("finish_reason", "has_answer", "has_hosted_tool", "has_output", "_is_settled", "model"),
-        *("news", "on_text", "response_id", "text_length"),
+        *("_last_recap", "news", "on_text", "response_id", "text_length"),
     )
 
     def __init__(self, keep_answer: bool = False) -> None:
@@ -68,7 +68,8 @@ class Progress:
         self._usage: Usage | None = None
         self._is_usage_final = False
         self._last_part = (-1, -1)  # The last part that was recapped,
-        self._recapped_length = 0  # and how much text had come by then.
+        self._last_recap = 0  # a hash of its text,
+        self._recapped_length = 0  # and how much of the answer all such parts account for.
 
     # What has come
 
@@ -93,6 +94,11 @@ class Progress:
     @property
     def has_broken_call(self) -> bool:
         return self._calls is not None and self._calls.has_broken
+
+    @property
+    def is_inside_a_call(self) -> bool:
+        """Unless a finish reason says otherwise, more of a call's arguments were to come."""
+        return self._calls is not None and (self._calls.has_broken or self._calls.awaits_arguments)
 
     def incomplete_reason(self) -> IncompleteReason | None:
         """What is wrong with the answer, if it ends properly now. The provider's own word wins."""
@@ -191,11 +197,15 @@ class Progress:
         self.has_answer = True
 
     def recap_part(self, text: str | None, part: tuple[int, int]) -> None:
-        if text and part > self._last_part:
-            if self.text_length == self._recapped_length:
-                self.add_text(text)
-            self._last_part = part
-            self._recapped_length = self.text_length
+        if not text or part <= self._last_part:
+            return
+        was_streamed = self.text_length > self._recapped_length
+        is_renumbered = hash(text) == self._last_recap  # A gateway's events may not agree.
+        if not (was_streamed or is_renumbered):
+            self.add_text(text)
+        self._last_part = part
+        self._last_recap = hash(text)
+        self._recapped_length = min(self._recapped_length + len(text), self.text_length)
 
     def recap_text(self, text: str | None, offset: int = 0) -> None:
         if self.text_length == offset:
@@ -207,6 +217,15 @@ class Progress:
             self.add_reasoning(reasoning)
         if refusal and not (keeper and keeper.refusal):
             self.add_refusal(refusal)
+
+    def begin_step(self) -> None:
+        if self._keeper is not None:
+            self._keeper.mark()
+
+    def withdraw_step(self) -> None:
+        self._calls = None  # Those of earlier steps have been run.
+        if self._keeper is not None:
+            self._keeper.go_back_to_mark()
 
     # Tools
 

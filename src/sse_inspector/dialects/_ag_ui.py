@@ -79,6 +79,8 @@ def _read_tool(event: _Event, listener: Listener) -> None:
         listener.add_call(Call(key, key, event.tool_call_name, as_text(event.delta)))
     else:
         listener.end_call(key)
+        if event.type == "TOOL_CALL_RESULT":
+            listener.withdraw_call(key)
         listener.note_hosted_tool()  # The agent runs most tools itself, as soon as it can.
 
 

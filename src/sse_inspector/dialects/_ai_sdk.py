@@ -2,7 +2,7 @@
 
 from .._errors.wording import Wording
 from .._framing.frames import encode_json
-from .._json import Payload, as_text
+from .._json import Payload, as_text, dump
 from .._report import IncompleteReason
 from ._listener import Call, Listener
 from ._reading import EventReader, Shape
@@ -14,9 +14,16 @@ _ENDINGS: dict[str, Ending] = {
 }
 _QUIET = frozenset(
     (
-        *("start-step", "finish-step", "reset-step", "text-start", "text-end", "reasoning-start"),
-        *("reasoning-end", "source-url", "source-document", "message-metadata"),
+        *("finish-step", "text-start", "text-end", "reasoning-start", "reasoning-end"),
+        *("source-url", "source-document", "message-metadata"),
     )
+)
+# After these, the server has dealt with the call.
+_DEALT_WITH = (
+    "tool-input-error",
+    "tool-output-available",
+    "tool-output-error",
+    "tool-output-denied",
 )
 # The field that shows each kind of event to be Vercel's, and not a namesake.
 _MARKS = {
@@ -60,6 +67,10 @@ def _read(name: str, chunk: _Chunk, listener: Listener) -> bool:
         listener.note_output()
     elif kind == "start":
         listener.identify(chunk.message_id, None)
+    elif kind == "start-step":
+        listener.begin_step()
+    elif kind == "reset-step":
+        listener.withdraw_step()
     elif kind in ("finish", "abort"):
         listener.finish(chunk.finish_reason if kind == "finish" else "cancelled")
         listener.end()
@@ -78,9 +89,10 @@ def _read_tool(chunk: _Chunk, listener: Listener) -> None:
         listener.add_arguments(key, chunk.input_text_delta)
     else:
         if chunk.type == "tool-input-available":
-            listener.add_call(Call(key, key, chunk.tool_name, None, chunk.input, repeats=True))
+            arguments = dump(chunk.input) if type(chunk.input) is str else chunk.input
+            listener.add_call(Call(key, key, chunk.tool_name, None, arguments, repeats=True))
             listener.end_call(key)
-        elif chunk.type == "tool-input-error":  # The server has dealt with it.
+        elif chunk.type in _DEALT_WITH:
             listener.withdraw_call(key)
         listener.note_hosted_tool()  # The server runs most tools itself, as soon as it can.
 

@@ -51,6 +51,12 @@ class Listener(Protocol):
     def note_output(self, choice: int = 0) -> None:
         """Any other part of an answer, such as audio or an image."""
 
+    def begin_step(self) -> None:
+        """An agent's next call of its model."""
+
+    def withdraw_step(self) -> None:
+        """The present step is being tried again, so its output is no part of the answer."""
+
     # Content that should have come before. It counts only if it did not.
 
     def recap_part(self, text: str | None, part: tuple[int, int]) -> None:
@@ -71,7 +77,7 @@ class Listener(Protocol):
         """The block with this index has ended. If it is a call, no more of it will come."""
 
     def withdraw_call(self, index: CallIndex) -> None:
-        """The call is no longer for the application to run."""
+        """The call with this index or id is no longer for the application to run."""
 
     def add_whole_call(
         self, id: str | None, name: str | None, arguments: object, choice: int = 0

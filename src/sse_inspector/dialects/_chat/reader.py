@@ -36,6 +36,10 @@ class _Counts(Shape, gc=False):
     prompt_tokens_details: _Details | None = None
     completion_tokens_details: _Details | None = None
     prompt_cache_hit_tokens: Count | None = None  # DeepSeek
+    cached_tokens: Count | None = None  # Moonshot, StepFun, Together
+    cache_read_input_tokens: Count | None = None  # Gateways in front of Anthropic
+    cache_creation_input_tokens: Count | None = None
+    reasoning_tokens: Count | None = None  # SGLang
 
 
 class _Groq(Shape, gc=False):
@@ -53,6 +57,7 @@ class _Choice(Shape, gc=False):
     stop_reason: str | int | None = None  # vLLM
     matched_stop: str | int | None = None  # SGLang
     error: object = None  # OpenRouter
+    usage: _Counts | None = None  # Moonshot
 
 
 class _Chunk(EventShape, gc=False):
@@ -80,21 +85,30 @@ def _read(name: str, chunk: _Chunk, listener: Listener) -> bool:
     listener.identify(chunk.id, chunk.model)
     for choice in chunk.choices or ():
         _read_choice(choice, listener)
+        counts = counts or choice.usage
     if counts is not None:
         listener.add_usage(_usage(counts))
     return True
 
 
 def read_whole(payload: Payload, listener: Listener) -> bool:
-    if not any("message" in each or "text" in each for each in as_objects(payload.get("choices"))):
+    if not _is_completion(payload):
         return False
     chunk: _Chunk = leniently(payload, _Chunk)
-    for choice in chunk.choices or ():
+    chunk.choices = chunk.choices or []
+    for choice in chunk.choices:
         choice.delta = choice.message
         # Its calls have no index, and each is a call of its own.
         for index, call in enumerate(as_objects(as_object(choice.message).get("tool_calls"))):
             call["index"] = index
     return _read("", chunk, listener)
+
+
+def _is_completion(payload: Payload) -> bool:
+    choices = as_objects(payload.get("choices"))
+    if any(choice.keys() & {"message", "text", "finish_reason"} for choice in choices):
+        return True
+    return not choices and {"choices", "id"} <= payload.keys()  # One with nothing in it.
 
 
 def _read_choice(choice: _Choice, listener: Listener) -> None:
@@ -167,8 +181,9 @@ def _read_content(content: object, choice: int, listener: Listener) -> None:
     for part in as_objects(content) or [{}]:  # Mistral sends parts.
         if "text" in part:
             listener.add_text(as_text(part["text"]), choice)
-        elif "thinking" in part:
-            for thought in as_objects(part["thinking"]):
+        elif "thinking" in part or part.get("type") == "reasoning":  # The latter is Databricks'.
+            thoughts = part.get("thinking") or part.get("summary")
+            for thought in as_objects(thoughts) or [{"text": thoughts}]:
                 listener.add_reasoning(as_text(thought.get("text")), choice)
         else:
             listener.note_output(choice)
@@ -214,14 +229,19 @@ def _read_call(call: Payload, choice: int, listener: Listener) -> None:
 def _usage(counts: _Counts) -> Usage:
     prompt = counts.prompt_tokens
     completion = counts.completion_tokens
-    cached = counts.prompt_cache_hit_tokens or 0
-    written = 0
-    reasoning = 0
+    cached = (
+        counts.prompt_cache_hit_tokens
+        or counts.cached_tokens
+        or counts.cache_read_input_tokens
+        or 0
+    )
+    written = counts.cache_creation_input_tokens or 0
+    reasoning = counts.reasoning_tokens or 0
     if details := counts.prompt_tokens_details:
         cached = details.cached_tokens or cached
-        written = details.cache_write_tokens or 0
+        written = details.cache_write_tokens or written
     if details := counts.completion_tokens_details:
-        reasoning = details.reasoning_tokens or 0
+        reasoning = details.reasoning_tokens or reasoning
     if prompt is not None and completion is not None and counts.total_tokens:
         # Where the total is more than its two parts, something was left out of one of them.
         left_out = counts.total_tokens - prompt - completion
@@ -271,6 +291,7 @@ class _RoutineChoice(msgspec.Struct, gc=False):
     delta: _RoutineDelta | None = None
     finish_reason: str | None = None
     error: None = None
+    usage: None = None
 
 
 class _RoutineChunk(EventShape, kw_only=True, gc=False):

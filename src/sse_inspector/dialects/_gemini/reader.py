@@ -93,7 +93,7 @@ def _read(name: str, chunk: _Chunk, listener: Listener) -> bool:
 
 
 def read_whole(payload: Payload, listener: Listener) -> bool:
-    is_answer = "candidates" in payload or "promptFeedback" in payload
+    is_answer = not payload.keys().isdisjoint(("candidates", "promptFeedback", "modelVersion"))
     return is_answer and READER.read_payload("", payload, listener)
 
 
