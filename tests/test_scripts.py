@@ -14,7 +14,7 @@ from sdks import MESSAGES
 from support import CHAT, DIALECTS, STREAM, verdict
 
 from sse_inspector import Inspector, guard, report_of
-from sse_inspector.testing import Script
+from sse_inspector.testing import Script, every_cut
 
 ARGUMENTS = {"city": "Zürich"}
 STRICT = {"_strict_response_validation": True, "max_retries": 0}
@@ -96,7 +96,130 @@ def test_other_sdks_run_unchanged_under_sse_provider(sse_provider, monkeypatch):
     assert bedrock.meta.endpoint_url == server.url
     result = bedrock.converse(modelId="m", messages=[{"role": "user", "content": [{"text": "?"}]}])
     assert result["output"]["message"]["content"] == [{"text": "Hi"}]
+    server.play(Script("bedrock_converse").text("Hi"))
+    stored = bedrock.converse(modelId="a-stored-prompt", promptVariables={"a": {"text": "?"}})
+    assert stored["output"] == result["output"]
     assert server.requests[0].headers["x-goog-api-key"] == "dummy-key"
+
+
+CLOUD_CLIENTS = {
+    "azure": lambda: openai.AzureOpenAI(api_version="2024-10-21"),
+    "openai on bedrock": lambda: openai.BedrockOpenAI(aws_region="us-east-1"),
+    "bedrock": lambda: anthropic.AnthropicBedrock(aws_region="us-east-1"),
+    "mantle": lambda: anthropic.AnthropicBedrockMantle(aws_region="us-east-1"),
+    "aws": lambda: anthropic.AnthropicAWS(aws_region="us-east-1", workspace_id="w"),
+    "foundry": lambda: anthropic.AnthropicFoundry(),
+    "vertex": lambda: anthropic.AnthropicVertex(region="eu", project_id="p", access_token="dummy"),
+}
+DEVELOPERS_OWN = """AZURE_OPENAI_API_KEY AZURE_OPENAI_AD_TOKEN AWS_BEARER_TOKEN_BEDROCK
+    ANTHROPIC_AWS_API_KEY ANTHROPIC_FOUNDRY_API_KEY ANTHROPIC_FOUNDRY_RESOURCE"""
+
+
+@pytest.mark.parametrize("make_client", CLOUD_CLIENTS.values(), ids=CLOUD_CLIENTS)
+def test_a_clouds_client_gets_the_server_and_no_real_key(make_client, sse_provider, monkeypatch):
+    for name in DEVELOPERS_OWN.split():
+        monkeypatch.setenv(name, "canary")
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "http://127.0.0.1:1")
+    server = sse_provider()
+    with make_client() as client:
+        assert str(client.base_url).startswith(server.url)
+        is_openai = isinstance(client, openai.OpenAI)
+        server.play(Script("chat" if is_openai else "anthropic").text("Hi"))
+        api = client.chat.completions if is_openai else client.messages
+        assert "Hi" in api.create(model="m", max_tokens=9, messages=MESSAGES).model_dump_json()
+    assert "canary" not in str(server.requests[0].headers)
+
+
+def test_openais_module_level_client_follows_each_server(sse_provider):
+    for text in ("One", "Two"):
+        sse_provider(Script().text(text))
+        with openai.chat.completions.create(model="m", messages=MESSAGES, stream=True) as stream:
+            assert "".join(chunk.choices[0].delta.content or "" for chunk in stream) == text
+
+
+def test_a_chunk_lacks_a_choice_only_if_usage_was_asked_for(sse_provider):
+    script = answer("chat")
+    url = sse_provider(script, script, script).url + CHAT
+    assert all(chunk.choices for chunk in create("chat", stream=True))
+    report, usual = verdict(httpx.post(url, json=STREAM).content), verdict(script.body)
+    assert report.to_dict() == usual.to_dict() | {"byte_count": report.byte_count}
+    with_usage = {**STREAM, "stream_options": {"include_usage": True}}
+    assert httpx.post(url, json=with_usage).content == script.body
+
+
+@pytest.mark.parametrize("path", [CHAT, "/v1/completions"])
+def test_the_other_servers_send_a_chat_scripts_own_bytes(path, sse_server, sse_transport):
+    script = answer("chat")
+    assert httpx.post(sse_server(script).url + path, json=STREAM).content == script.body
+    with httpx.Client(transport=sse_transport(script)) as client:
+        assert client.post("http://127.0.0.1:1" + path, json=STREAM).content == script.body
+
+
+@pytest.mark.filterwarnings("ignore:deprecated")
+def test_legacy_completions_get_their_text(sse_provider):
+    sse_provider(answer("chat"), answer("chat"))
+    with openai.OpenAI() as client:
+        stream = client.completions.create(model="m", prompt="?", stream=True)
+        assert "".join(chunk.choices[0].text for chunk in stream) == "Héllo"
+        assert client.completions.create(model="m", prompt="?").choices[0].text == "Héllo"
+
+
+def test_ollamas_generate_gets_its_text(sse_server):
+    with ollama.Client(sse_server(answer("ollama"), answer("ollama")).url) as client:
+        assert "".join(line.response for line in client.generate("m", "?", stream=True)) == "Héllo"
+        whole = client.generate("m", "?")
+    assert (whole.response, whole.thinking) == ("Héllo", "Hm.")
+
+
+def test_anthropic_on_bedrock_gets_its_answer_and_bedrocks_errors(sse_provider):
+    script = answer("anthropic").crlf()
+    server = sse_provider(script, script.error("rate_limit"), script.error("rate_limit"))
+    request = {"model": "us.anthropic.m-v1:0", "max_tokens": 9, "messages": MESSAGES}
+    with anthropic.AnthropicBedrock(aws_region="us-east-1", **STRICT) as client:
+        assert str(client.base_url).startswith(server.url)
+        with client.messages.stream(**request) as stream:
+            _, text, call = stream.get_final_message().content
+        assert (text.text, call.input) == ("Héllo", ARGUMENTS)
+        with pytest.raises(anthropic.APIStatusError, match="throttlingException"):
+            list(client.messages.create(**request, stream=True))
+        with pytest.raises(anthropic.RateLimitError) as caught:
+            client.messages.create(**request)
+    assert caught.value.body["message"] == "A scripted error."
+
+
+OTHER_FORMS = [
+    ("chat", CHAT),
+    ("chat", "/v1/completions"),
+    ("ollama", "/api/generate"),
+    ("anthropic", "/model/m/invoke-with-response-stream"),
+]
+
+
+@pytest.mark.parametrize(("dialect", "path"), OTHER_FORMS)
+def test_faults_keep_their_places_in_another_form(dialect, path, sse_provider):
+    def summary(report):
+        category = report.failure and report.failure.category
+        return report.outcome, category, report.event_count, report.has_output, report.usage
+
+    healthy = Script(dialect).text("a").event("ping", {"type": "ping"}).text("b", "c")
+    scripts = [
+        healthy.stall(seconds=0.001).event("ping", {"type": "ping"}, at=1),
+        healthy.error("quota", at=2),
+        healthy.error(at="before_output"),
+        healthy.malformed(),
+        healthy.oversized(size=9),
+        healthy.cut(at="after_end"),
+        *every_cut(healthy, by="event"),
+    ]
+    cuts = list(every_cut(healthy))[::-23]
+    with httpx.Client(base_url=sse_provider(*scripts, *cuts).url) as client:
+        for script in scripts:
+            response = client.post(path, json=STREAM)
+            report = verdict(response.content, headers=response.headers)
+            assert summary(report) == summary(verdict(script.body, headers=script.headers))
+        for _ in cuts:
+            response = client.post(path, json=STREAM)
+            assert verdict(response.content, headers=response.headers).outcome == "truncated"
 
 
 def test_coheres_error_is_the_one_that_its_sdk_hands_on(sse_server):

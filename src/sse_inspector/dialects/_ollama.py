@@ -1,7 +1,8 @@
 """Ollama's own API: `/api/chat` and `/api/generate`, as lines of JSON."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from .._errors.wording import Wording
 from .._framing.lines import NDJSON
@@ -10,7 +11,7 @@ from .._report import Usage
 from ._listener import Listener
 from ._reading import Count, EventReader, EventShape, Shape
 from ._spec import DialectSpec, Stop
-from ._writing import MODEL, Draft, Part, PartKind, Writer, messages_request
+from ._writing import MODEL, Draft, Part, PartKind, Variant, Writer, messages_request
 
 # Reading
 
@@ -81,31 +82,50 @@ def _read_whole(payload: Payload, listener: Listener) -> bool:
 _HEAD = {"model": MODEL, "created_at": "2025-01-01T00:00:00Z"}
 
 
-def _stream(draft: Draft) -> Iterator[bytes]:
+def _chat_content(draft: Draft) -> Payload:
+    message: Payload = {"role": "assistant", "content": draft.joined(PartKind.TEXT)}
+    if thinking := draft.joined(PartKind.REASONING):
+        message["thinking"] = thinking
+    if calls := [{"name": part.name, "arguments": json.loads(part.whole)} for part in draft.calls]:
+        message["tool_calls"] = [{"function": call} for call in calls]
+    return {"message": message}
+
+
+def _generate_content(draft: Draft) -> Payload:
+    """`/api/generate` takes no tools, so the line of a call is empty."""
+    content = {"response": draft.joined(PartKind.TEXT)}
+    if thinking := draft.joined(PartKind.REASONING):
+        content["thinking"] = thinking
+    return content
+
+
+def _stream(draft: Draft, content: Callable[[Draft], Payload] = _chat_content) -> Iterator[bytes]:
     for part in draft.parts:
         for piece in (part.whole,) if part.kind is PartKind.CALL else part.pieces:
-            message = _message(Draft((Part(part.kind, (piece,), part.name),)))
-            yield _line({**_HEAD, "message": message, "done": False})
-    yield _line({**_whole(draft), "message": _message(Draft())})
+            one_piece = Draft((Part(part.kind, (piece,), part.name),))
+            yield _line({**_HEAD, **content(one_piece), "done": False})
+    yield _line({**_HEAD, **content(Draft()), **_ending(draft)})
 
 
-def _whole(draft: Draft) -> Payload:
+def _whole(draft: Draft, content: Callable[[Draft], Payload] = _chat_content) -> Payload:
+    return {**_HEAD, **content(draft), **_ending(draft)}
+
+
+def _ending(draft: Draft) -> Payload:
     return {
-        **_HEAD,
-        "message": _message(draft),
         "done": True,
         "done_reason": draft.finish_reason("stop", "stop", "length"),
         **draft.counts("prompt_eval_count", "eval_count"),
     }
 
 
-def _message(draft: Draft) -> Payload:
-    message: Payload = {"role": "assistant", "content": draft.joined(PartKind.TEXT)}
-    if thinking := draft.joined(PartKind.REASONING):
-        message["thinking"] = thinking
-    if calls := [{"name": part.name, "arguments": json.loads(part.whole)} for part in draft.calls]:
-        message["tool_calls"] = [{"function": call} for call in calls]
-    return message
+def _variant_for(path: str, body: Payload) -> Variant | None:
+    if not path.endswith("/api/generate"):
+        return None
+    return Variant(
+        stream=partial(_stream, content=_generate_content),
+        whole=partial(_whole, content=_generate_content),
+    )
 
 
 def _error_body(wording: Wording) -> Payload:
@@ -139,5 +159,6 @@ DIALECT = DialectSpec(
         error=_error,
         path="/api/chat",
         request=messages_request,
+        variant_for=_variant_for,
     ),
 )

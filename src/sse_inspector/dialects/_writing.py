@@ -6,7 +6,7 @@ from enum import Enum, auto
 import msgspec
 
 from .._errors.wording import Wording
-from .._framing.frames import encode_json
+from .._framing.frames import Event, encode_json
 from .._json import Payload
 
 MODEL = "scripted"
@@ -36,8 +36,8 @@ class Draft(msgspec.Struct, frozen=True):
     input_tokens: int = 5
     output_tokens: int = 7
     token_limit: bool = False
-    extras: tuple[tuple[int, bytes], ...] = ()
-    """Frames of the author's own, each with the number of parts that come before it."""
+    extras: tuple[tuple[int, Event], ...] = ()
+    """Events of the author's own, each with the number of parts that come before it."""
 
     @property
     def calls(self) -> list[Part]:
@@ -58,6 +58,20 @@ class Draft(msgspec.Struct, frozen=True):
         return counts
 
 
+class Variant(msgspec.Struct, frozen=True, kw_only=True):
+    """Another form of a dialect's answer, which some endpoint or request calls for."""
+
+    stream: Callable[[Draft], Iterable[bytes]]
+    """It gives one frame for each of the usual stream's, so that a fault keeps its place."""
+    whole: Callable[[Draft], Payload]
+    content_type: str | None = None
+    """None if it is the dialect's own."""
+    event_name: str | None = None
+    """The name that every event has, if the endpoint wraps them all alike."""
+    is_opt_in: bool = False
+    """Tests rely on the usual bytes for such a request, so only `sse_provider` sends this."""
+
+
 class Writer(msgspec.Struct, frozen=True, kw_only=True):
     stream: Callable[[Draft], Iterable[bytes]]
     whole: Callable[[Draft], Payload]
@@ -68,6 +82,8 @@ class Writer(msgspec.Struct, frozen=True, kw_only=True):
     """Where to ask for a stream. `{model}` stands for the model's name."""
     request: Callable[[str, str], Payload]
     """The body that asks for a stream, given a model and a prompt."""
+    variant_for: Callable[[str, Payload], Variant | None] = lambda path, body: None
+    """The form that a request calls for, given its path and body. None for the usual one."""
 
 
 def typed_event(kind: str, **fields: object) -> bytes:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from .._framing.aws import AWS_FRAMES
 from .._framing.choice import FRAMINGS
-from .._framing.frames import Frame, Framing
+from .._framing.frames import Event, Frame, Framing
 from .._framing.sse import SSE
 from .._inspect.inspector import Inspector
 from .._json import Payload, as_object, load
@@ -17,7 +17,7 @@ from .._options import check_count
 from .._report import Outcome
 from ..dialects._registry import WRITERS
 from ..dialects._spec import DialectSpec
-from ..dialects._writing import Draft, Part, PartKind
+from ..dialects._writing import Draft, Part, PartKind, Variant
 
 Position = int | str
 
@@ -25,12 +25,17 @@ _PLACES = ("start", "before_output", "after_output", "before_end", "after_end")
 
 
 class HealthyBody:
-    def __init__(self, wire: bytes, content_type: str = SSE) -> None:
+    def __init__(self, wire: bytes, content_type: str = SSE, event_name: str | None = None) -> None:
         self.wire = wire
         self.content_type = content_type
+        self._event_name = event_name
 
     def framing(self) -> Framing:
         return FRAMINGS[self.content_type](len(self.wire) + 1)
+
+    def encode(self, event: Event) -> bytes:
+        """A frame that fits in among this body's own."""
+        return self.framing().encode(replace(event, event=self._event_name or event.event))
 
     @cached_property
     def frames(self) -> list[Frame]:
@@ -50,6 +55,16 @@ class HealthyBody:
             lacking = "end" if at == "before_end" else "output"
             raise ValueError(f"at={at!r} is impossible: this script has no {lacking}")
         return self._places[at]
+
+    def same_place_in(self, other: "HealthyBody", offset: int) -> int:
+        """The offset that is as far through the same frame of another form of this body."""
+        other_start = 0
+        for frame, other_frame in zip(self.frames, other.frames, strict=True):
+            if offset < len(frame.wire):
+                return other_start + offset * len(other_frame.wire) // len(frame.wire)
+            offset -= len(frame.wire)
+            other_start += len(other_frame.wire)
+        return other_start
 
     def last_payload_before(self, offset: int) -> Payload:
         events = [frame.event for frame, end in self._with_ends() if end <= offset and frame.event]
@@ -94,14 +109,17 @@ class HealthyBody:
         return Inspector(headers={"content-type": self.content_type})
 
 
-def written(draft: Draft, dialect: DialectSpec) -> HealthyBody:
-    stream = WRITERS[dialect.name].stream
+def written(draft: Draft, dialect: DialectSpec, variant: Variant | None = None) -> HealthyBody:
+    writer = WRITERS[dialect.name]
+    form = variant or Variant(stream=writer.stream, whole=writer.whole)
+    stream = form.stream
+    empty = HealthyBody(b"", form.content_type or dialect.content_type, form.event_name)
     frames = list(stream(draft))
-    for part_count, wire in reversed(draft.extras):
+    for part_count, event in reversed(draft.extras):
         # A part begins at the first frame that an answer without it does not have.
         parts = draft.parts[:part_count]
         without = stream(replace(draft, parts=parts))
         longer = stream(replace(draft, parts=(*parts, Part(PartKind.TEXT, ("more",)))))
         same = sum(1 for _ in takewhile(bool, map(eq, without, longer)))
-        frames.insert(same, wire)
-    return HealthyBody(b"".join(frames), dialect.content_type)
+        frames.insert(same, empty.encode(event))
+    return HealthyBody(b"".join(frames), empty.content_type, form.event_name)

@@ -9,9 +9,12 @@ from urllib.parse import unquote
 
 from .._errors.redaction import label
 from .._framing.sse import SSE
-from .._json import as_object, load
-from ..dialects._registry import always_streams, served_at
+from .._json import Payload, as_object, load
+from ..dialects._registry import WRITERS, always_streams, served_at
 from ._script import Script
+
+# The last is for a prompt that Bedrock has stored.
+_PROMPT_FIELDS = ("messages", "input", "contents", "prompt", "promptVariables")
 
 
 class UnscriptedRequest(AssertionError):
@@ -49,6 +52,7 @@ class Playbook:
         self.requests: list[RecordedRequest] = []
         self._problems: list[Exception] = []
         self._lock = threading.Lock()
+        self._sends_every_variant = False
         self.play(*scripts)
 
     def play(self, *scripts: Script | Chooser) -> None:
@@ -68,6 +72,10 @@ class Playbook:
         if problems:
             raise problems[0]
 
+    def _opt_in_to_every_variant(self) -> None:
+        """For `sse_provider`, whose applications need what their requests call for."""
+        self._sends_every_variant = True
+
     def _script_for(self, request: RecordedRequest) -> Script:
         with self._lock:
             self.requests.append(request)
@@ -86,17 +94,25 @@ class Playbook:
         if isinstance(first, Script):
             del self._scripts[0]
         script = first if isinstance(first, Script) else first(request)
-        return script._unstreamed() if _asks_for_no_stream(request) else script
+        return self._as_asked(script, request)
+
+    def _as_asked(self, script: Script, request: RecordedRequest) -> Script:
+        """The script in the form that the request calls for."""
+        path = unquote(request.target.partition("?")[0])
+        body = as_object(load(request.body))
+        writer = WRITERS.get(script.dialect)  # A capture may be of a dialect that has none.
+        variant = writer.variant_for(path, body) if writer else None
+        if variant is not None and (self._sends_every_variant or not variant.is_opt_in):
+            script = script._rewritten(variant)
+        return script._unstreamed() if _asks_for_no_stream(request, path, body) else script
 
 
-def _asks_for_no_stream(request: RecordedRequest) -> bool:
+def _asks_for_no_stream(request: RecordedRequest, path: str, body: Payload) -> bool:
     """A test's bare request, with no prompt in it, gets the stream."""
-    path = unquote(request.target.partition("?")[0])
     dialect = served_at(path)
-    body = as_object(load(request.body))
     if body.get("stream") is not None:
         return body["stream"] is False
     if dialect is None or always_streams(dialect, path) or "alt=sse" in request.target:
         return False
-    has_prompt = not body.keys().isdisjoint(("messages", "input", "contents", "prompt"))
+    has_prompt = not body.keys().isdisjoint(_PROMPT_FIELDS)
     return has_prompt and SSE not in request.headers.get("accept", "")

@@ -3,8 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from copy import copy
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any, Self
@@ -15,20 +16,20 @@ from .._capture import UnreadableCapture, read_capture
 from .._errors.wording import Wording
 from .._framing.aws import AWS_FRAMES
 from .._framing.frames import MAX_EVENT_BYTES, Event, to_bytes
-from .._framing.sse import SSE
 from .._inspect.inspector import Inspector
 from .._json import dump
 from .._options import check_count, check_header_text, check_seconds, check_type
 from ..dialects._registry import BUILT_IN, WRITERS, native_to
-from ..dialects._writing import DONE, Draft, Part, PartKind
+from ..dialects._writing import Draft, Part, PartKind, Variant
+from . import _faults
 from ._body import HealthyBody, Position, written
 from ._steps import (
     LONGEST_WAIT,
     RESET,
     Delivery,
     Fault,
-    Repeat,
     Step,
+    Steps,
     delivered,
     with_crlf,
     with_faults,
@@ -47,7 +48,6 @@ _ERRORS = {
 _NOT_REPLAYED = frozenset(
     ("connection", "content-encoding", "content-length", "keep-alive", "transfer-encoding")
 )
-_BLOCK_SIZE = 65536
 
 
 class Script:
@@ -69,6 +69,7 @@ class Script:
         self.headers = {"content-type": BUILT_IN[dialect].content_type}
         self._draft: Draft | None = Draft()
         self._healthy = written(Draft(), BUILT_IN[dialect])
+        self._variant: Variant | None = None
         self._faults: tuple[Fault, ...] = ()
         self._delivery = Delivery()
 
@@ -139,11 +140,13 @@ class Script:
         """Any event: after the output so far, or at `at`. `data` is text, or is sent as JSON."""
         check_type("name", name, str, optional=True)
         event = Event(name or "message", data if isinstance(data, str) else dump(data))
-        wire = self._frame(event)
+        self._healthy.encode(event)  # A name that cannot be sent raises now, not when played.
         if at is not None or self._draft is None or self._faults:
             at = "before_end" if at is None else at
-            return self._fault(at, wire, goes_on=True, is_stream_only=True)
-        extra = (len(self._draft.parts), wire)
+            return self._fault(
+                at, lambda body: (body.encode(event),), goes_on=True, is_stream_only=True
+            )
+        extra = (len(self._draft.parts), event)
         return self._redraft(extras=(*self._draft.extras, extra))
 
     def usage(self, input_tokens: int, output_tokens: int) -> Self:
@@ -159,11 +162,11 @@ class Script:
 
     def cut(self, *, at: Position = "after_output", byte: int | None = None) -> Self:
         """End cleanly at `at`, or after `byte` bytes of the healthy body."""
-        return self._fault(at, byte=byte)
+        return self._fault(at, lambda body: (), byte=byte)
 
     def reset(self, *, at: Position = "after_output", byte: int | None = None) -> Self:
         """Drop the connection at `at`, or after `byte` bytes."""
-        return self._fault(at, RESET, byte=byte)
+        return self._fault(at, lambda body: (RESET,), byte=byte)
 
     def error(
         self,
@@ -177,40 +180,31 @@ class Script:
         if kind not in _ERRORS:
             raise ValueError(f"kind must be one of {', '.join(_ERRORS)}, not {kind!r}")
         wording = Wording(*_ERRORS[kind], message)
-        dialect = native_to(self._healthy.content_type, BUILT_IN[self.dialect])
-        write = dialect.error_frame if dialect.writer is None else dialect.writer.error
-        frame = write(wording, self._healthy.last_payload_before(self._healthy.offset_of(at)))
-        has_done = done and self._healthy.content_type == SSE
-        return self._fault(at, frame, Repeat((DONE,), has_done), error=wording)
+        last = self._healthy.last_payload_before(self._healthy.offset_of(at))
+        dialect = BUILT_IN[self.dialect]
+        steps_for = partial(_faults.error, dialect=dialect, wording=wording, last=last, done=done)
+        return self._fault(at, steps_for, error=wording)
 
     def stall(self, *, at: Position = "after_output", seconds: float | None = None) -> Self:
         """Go silent until the client leaves; or, with `seconds`, for that long and then go on."""
         check_seconds("seconds", seconds, optional=True)
         if seconds is None:
-            return self._fault(at, LONGEST_WAIT, RESET)
-        return self._fault(at, float(seconds), goes_on=True)
+            return self._fault(at, lambda body: (LONGEST_WAIT, RESET))
+        return self._fault(at, lambda body: (float(seconds),), goes_on=True)
 
     def keep_alives(self, *, at: Position = "after_output", every: float = 0.02) -> Self:
         """Send nothing but comments, or what the wire has for them, until the client leaves."""
         check_seconds("every", every)
-        is_sse = self._healthy.content_type == SSE
-        beat = b": keep-alive\n\n" if is_sse else self._healthy.framing().heartbeat
-        return self._fault(at, Repeat((beat, float(every)), int(LONGEST_WAIT / every) + 1), RESET)
+        return self._fault(at, partial(_faults.keep_alives, every=float(every)))
 
     def malformed(self, *, at: Position = "after_output") -> Self:
         """Put in an event whose JSON is broken, and go on."""
-        return self._fault(at, self._frame(Event(data='{"broken": [')), goes_on=True)
+        return self._fault(at, _faults.malformed, goes_on=True)
 
     def oversized(self, *, at: Position = "after_output", size: int = MAX_EVENT_BYTES) -> Self:
         """Put in an event of just over `size` bytes, and go on."""
         check_count("size", size)
-        if self._healthy.content_type == AWS_FRAMES:  # Its checksum needs all the bytes at once.
-            return self.event(None, {"padding": "x" * size}, at=at)
-        frame = self._frame(Event(data='{"padding": "x"}'))
-        opening, _, closing = frame.partition(b"x")
-        blocks, rest = divmod(size, _BLOCK_SIZE)
-        padding = Repeat((b"x" * _BLOCK_SIZE,), blocks)
-        return self._fault(at, opening, padding, b"x" * rest + closing, goes_on=True)
+        return self._fault(at, partial(_faults.oversized, size=size), goes_on=True)
 
     # How it is sent
 
@@ -248,14 +242,32 @@ class Script:
         """What to do, in order. Lazy, so that an endless or huge response takes no memory."""
         return delivered(self._plain_steps(), self._delivery)
 
+    def _rewritten(self, variant: Variant) -> Self:
+        """The same answer in another form, with its faults at the same places."""
+        if self._draft is None:
+            return self
+        usual = self._healthy
+        healthy = written(self._draft, BUILT_IN[self.dialect], variant)
+        faults = tuple(
+            replace(fault, offset=usual.same_place_in(healthy, fault.offset))
+            for fault in self._faults
+        )
+        script = self._with(_variant=variant, _healthy=healthy, _faults=faults)
+        if self.headers["content-type"] == usual.content_type:  # Otherwise it is wrong on purpose.
+            script = script.header("content-type", healthy.content_type)
+        if healthy.content_type == AWS_FRAMES:
+            script = script._deliver(crlf=False)  # Binary frames have no lines.
+        return script
+
     def _unstreamed(self) -> Self:
         """The same answer as JSON. An error becomes a status; any other fault comes half way."""
         if self._draft is None:
             return self
-        answer = WRITERS[self.dialect].whole(self._draft)
+        answer = (self._variant or WRITERS[self.dialect]).whole(self._draft)
         error = next((fault.error for fault in self._faults if fault.error), None)
         if error is not None:
-            script = self.status(error.status, BUILT_IN[self.dialect].error_body(error))
+            native = native_to(self._healthy.content_type, BUILT_IN[self.dialect])
+            script = self.status(error.status, native.error_body(error))
         else:
             script = self.status(200, answer)
             size = len(script.body)
@@ -270,11 +282,8 @@ class Script:
         return script._with(dialect=self.dialect, headers=headers, _delivery=self._delivery)
 
     def _plain_steps(self) -> Iterator[Step]:
-        steps = with_faults((frame.wire for frame in self._healthy.frames), self._faults)
+        steps = with_faults(self._healthy, self._faults)
         return with_crlf(steps) if self._delivery.crlf else steps
-
-    def _frame(self, event: Event) -> bytes:
-        return self._healthy.framing().encode(event)
 
     def _with(self, **changes: object) -> Self:
         script = copy(self)
@@ -301,14 +310,15 @@ class Script:
     def _fault(
         self,
         at: Position,
-        *steps: Step | Repeat,
+        steps_for: Callable[[HealthyBody], Steps],
+        *,
         byte: int | None = None,
         **traits: Any,
     ) -> Self:
         if byte is not None:
             check_count("byte", byte, 0, len(self._healthy.wire))
         offset = self._healthy.offset_of(at) if byte is None else byte
-        fault = Fault(offset, steps, **traits)
+        fault = Fault(offset, steps_for, **traits)
         faults = sorted((*self._faults, fault), key=lambda each: each.offset)
         if not all(earlier.goes_on for earlier in faults[:-1]):
             raise ValueError("one of these faults can never happen: another ends the stream first")

@@ -2,12 +2,13 @@
 
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, repeat
 
 import msgspec
 
 from .._errors.wording import Wording
+from ._body import HealthyBody
 
 LONGEST_WAIT = 60.0  # Even an endless fault ends, with a reset, so that no test hangs for ever.
 RESET = None
@@ -22,10 +23,14 @@ class Repeat(msgspec.Struct, frozen=True):
     times: int
 
 
+Steps = tuple[Step | Repeat, ...]
+
+
 class Fault(msgspec.Struct, frozen=True):
     offset: int
     """Into the healthy body."""
-    steps: tuple[Step | Repeat, ...] = ()
+    steps_for: Callable[[HealthyBody], Steps]
+    """What it sends, in the framing of the body that it is put into."""
     goes_on: bool = False
     """Whether the rest of the healthy body follows."""
     error: Wording | None = None
@@ -43,17 +48,18 @@ class Delivery(msgspec.Struct, frozen=True):
     gzip: bool = False
 
 
-def with_faults(frames: Iterable[bytes], faults: Sequence[Fault]) -> Iterator[Step]:
+def with_faults(body: HealthyBody, faults: Sequence[Fault]) -> Iterator[Step]:
     """The frames of a healthy body, and each fault at its place, which may be inside a frame."""
     pending = list(faults)
     offset = 0
+    frames = (frame.wire for frame in body.frames)
     for frame in chain(frames, [b""]):
         end = offset + len(frame)
         while pending and (pending[0].offset < end or not frame):
             fault = pending.pop(0)
             if before := frame[: fault.offset - offset]:
                 yield before
-            yield from _unrolled(fault.steps)
+            yield from _unrolled(fault.steps_for(body))
             if not fault.goes_on:
                 return
             frame = frame[len(before) :]
