@@ -13,6 +13,7 @@ import sys
 from itertools import product
 
 import corpus
+import httpx
 import pytest
 import sdks
 from support import KEY, peak_memory, slices, sse
@@ -302,6 +303,68 @@ def test_the_last_line_of_a_dump_decides(check, last_line, words):
     assert words in check(json_lines(CHAT.cut()) + last_line)[1]
 
 
+# JSON that is no event stream
+
+ANSWER = {"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]}
+GEMINI = Script("gemini").text(*WORDS, 'a "}" and a \\').tool_call("look_up", {"a": {"b": []}})
+ARRAY_URL = "https://llm.example/v1beta/models/m:streamGenerateContent"
+JSON_FORMS = {name: form for name, form in TEXT_FORMS.items() if name != "json lines"}
+
+
+def as_json(text):
+    return Script.status(200, text).header("content-type", "application/json")
+
+
+def as_array(script, end="]"):
+    chunks = [json.dumps(json.loads(line), indent=2) for line in json_lines(script).splitlines()]
+    return as_json("[" + ",\r\n".join(chunks) + end)
+
+
+@pytest.mark.parametrize("form", JSON_FORMS)
+def test_geminis_array_reads_like_its_events(result, form):
+    for script, end in ((GEMINI, "]"), (GEMINI.error(), "]"), (GEMINI.cut(), "")):
+        array = as_array(script, end)
+        saved = har(entry(array, ARRAY_URL)) if form == "har" else JSON_FORMS[form](array)
+        for resave in (bytes, *RESAVED.values()):
+            assert result(resave(saved)) == result(script.body)
+
+
+def test_geminis_array_may_be_split_or_cut_anywhere(check, capsys, monkeypatch):
+    class Trickling(io.BytesIO):
+        def read1(self, size):
+            return super().read1(1)
+
+    saved = with_head(as_array(GEMINI))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(Trickling(saved)))
+    assert main(["check", "--strict", "--lint"]) == 0
+    assert "completed (gemini, 7 events" in capsys.readouterr().out
+    for size in range(saved.index(b"content", 50), len(saved) - 1, 41):
+        assert "truncated" in check(saved[:size])[1]
+
+
+def test_an_array_fails_where_events_were_asked_for_and_is_replayed_as_it_is(check):
+    array = as_array(GEMINI)
+    assert check(har(entry(array, ARRAY_URL + "?alt=sse")))[0] == 1
+    assert Script.load(with_head(array)).body == array.body
+
+
+@pytest.mark.parametrize("dialect", WRITERS)
+@pytest.mark.parametrize("form", JSON_FORMS)
+@pytest.mark.parametrize("indent", [None, 2])
+def test_an_answer_that_was_not_streamed_gets_its_verdict(
+    result, sse_server, dialect, form, indent
+):
+    script, _ = whole_and_cut(dialect)
+    answer = httpx.post(sse_server(script).url, json={"stream": False}).json()
+    saved = JSON_FORMS[form](as_json(json.dumps(answer, indent=indent) + "\n"))
+    status, report = result(saved)
+    assert (status, report["outcome"], report["dialect"]) == (0, "completed", dialect)
+
+
+def test_a_result_says_that_an_answer_was_not_streamed(check):
+    assert "completed (chat, not streamed, " in check(with_head(Script.status(200, ANSWER)))[1]
+
+
 # HAR files
 
 PAGE = Script.html()
@@ -450,6 +513,7 @@ def test_bytes_that_are_not_read_are_named(check, form, saved):
     assert_refused(check(saved), form)
 
 
+OLLAMA_AS_JSON = Script("ollama").text("Hi").header("content-type", "application/json")
 EMPTY = CHAT.cut(at="start")
 ODD = {
     "multi-line data": (WHOLE.replace(b'"choices":', b'\ndata: "choices":'), "completed"),
@@ -461,8 +525,10 @@ ODD = {
     "a proxy's words": (b"upstream connect error\n\nerror code: 524", "is other data"),
     "words after a cut": (CUT + b"upstream connect error", "in the middle of an event"),
     "a JSON error": (json.dumps({"error": {"raw": WHOLE.decode()}}, indent=1).encode(), "failed"),
-    "an answer": (b'{"choices": [{"message": {}, "finish_reason": "stop"}]}\n', "is JSON, not"),
-    "Gemini's array": (b'[{"candidates": [{"finishReason": "STOP"}]}]', "is JSON, not"),
+    "other JSON": (with_head(Script.status(200, {"status": "ok"})), "is JSON, not"),
+    "another array": (with_head(Script.status(200, [{"id": 1}])), "is JSON, not"),
+    "an answer as events": (head_of(CHAT) + json.dumps(ANSWER).encode(), "is JSON, not"),
+    "lines as JSON": (with_head(OLLAMA_AS_JSON.cut()), "truncated"),
     "other lines": (BOM + b'{"log": {"level": 1}}\n\n{"log": {"level": 2}}\n', "unverified"),
     "a damaged frame": (b"\0\0\0\1" + BEDROCK.body[4:], "checksum is wrong"),
     "empty": (b"", "before its first event"),

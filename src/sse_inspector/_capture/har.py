@@ -90,7 +90,19 @@ def _response_of(entry: object, number: int) -> Response | None:
     if not (is_stream or is_refusal or asked is _Asked.ANSWER):
         return None
     is_answer = not is_stream and content_type.endswith("json")
-    return Response(status, headers, _body_of(response, status, headers), number, not is_answer)
+    return Response(
+        status,
+        headers,
+        _body_of(response, status, headers),
+        entry=number,
+        is_stream=not is_answer,
+        asked_for_events=asked is _Asked.STREAM and not _asks_for_geminis_array(request),
+    )
+
+
+def _asks_for_geminis_array(request: Payload) -> bool:
+    url = as_text(request.get("url"))
+    return "streamGenerateContent" in url and "alt=sse" not in url
 
 
 def _headers_of(response: Payload) -> list[Header]:

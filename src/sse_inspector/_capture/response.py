@@ -26,6 +26,8 @@ class Response(msgspec.Struct, frozen=True):
     """False if the capture shows that the request asked for one JSON answer."""
     is_dump: bool = False
     """It was rebuilt from JSON lines, which do not show all that was on the wire."""
+    asked_for_events: bool = False
+    """The capture shows that the request did, so JSON in their place is a failure."""
 
 
 def content_type_in(headers: list[Header]) -> str:

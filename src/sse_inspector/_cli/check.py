@@ -19,6 +19,7 @@ from .._inspect.bodies import Body
 from .._inspect.inspector import Inspector
 from .._report import Outcome
 from .._timeline import Timeline
+from . import json_bodies
 from .main import complain
 from .results import result_lines
 
@@ -134,6 +135,10 @@ class _LintingInspector:
 
 def _check_response(response: Response, capture: _Capture, arguments: Namespace) -> int:
     name = capture.name if response.entry is None else f"{capture.name}, entry {response.entry}"
+    try:
+        response = json_bodies.recognize(response)
+    except UnreadableCapture as problem:
+        return complain(f"{name} {problem}")
     inspector = Inspector(
         dialect=arguments.dialect,
         max_event_bytes=arguments.max_event_bytes,
@@ -161,7 +166,7 @@ def _check_response(response: Response, capture: _Capture, arguments: Namespace)
             fields["findings"] = [finding.to_dict() for finding in findings]
         print(json.dumps(fields))
     else:
-        print("\n".join(result_lines(name, report, findings)))
+        print("\n".join(result_lines(name, report, findings, was_streamed=response.is_stream)))
     passes = report.outcome == Outcome.COMPLETED if arguments.strict else not report.failure
     return int(not passes or any(finding.severity == "error" for finding in findings))
 

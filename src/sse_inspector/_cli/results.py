@@ -31,8 +31,11 @@ _WHY_INCOMPLETE = {
 _UNVERIFIED = "The events are whole, but of no known dialect: nothing proves the end."
 
 
-def result_lines(name: str, report: Report, findings: Iterable[object]) -> Iterator[str]:
-    facts = [report.dialect, f"{report.event_count:,} event{'s' * (report.event_count != 1)}"]
+def result_lines(
+    name: str, report: Report, findings: Iterable[object], *, was_streamed: bool = True
+) -> Iterator[str]:
+    events = f"{report.event_count:,} event{'s' * (report.event_count != 1)}"
+    facts = [report.dialect, events if was_streamed else "not streamed"]
     facts.append(
         "a tool call" if report.has_tool_call else "output" if report.has_output else "no output"
     )
