@@ -182,7 +182,7 @@ def test_a_block_that_is_taken_back_gives_up_its_index():
 def test_a_habit_of_the_provider_itself_is_a_warning_only_in_a_stream_like_its_own():
     forced = Script().tool_call("note", TEA).body.replace(b'n": "tool_calls"', b'n": "stop"')
     assert errors(forced) == ["call-without-finish"]
-    [finding] = lint(forced.replace(b"chatcmpl-1", b"chatcmpl-" + b"A" * 29))
+    [finding] = lint(forced.replace(b"chatcmpl-1", b"chatcmpl-E" + b"Az" * 14))
     assert (finding.rule, finding.severity) == ("call-without-finish", "warning")
     assert finding.message.endswith("looks like OpenAI's own.")
 

@@ -241,6 +241,14 @@ def rewriting(pattern, replacement):
     return rewrites
 
 
+async def test_a_gateway_gains_nothing_by_a_providers_id(score):
+    """Lint alone would excuse this finish reason, since OpenAI gives it for a forced call."""
+    changes = {b"chatcmpl-1": b"chatcmpl-E" + b"Az" * 14, b'n": "tool_calls"': b'n": "stop"'}
+    gateway = rewriting(b"|".join(changes), lambda match: changes[match[0]])
+    scorecard = await score(gateway, only=["intact"])
+    assert "[call-without-finish]" in got(scorecard, "intact")
+
+
 async def until_it_breaks(upstream):
     with suppress(httpx.HTTPError):
         try:

@@ -15,6 +15,16 @@ from .._reading import kind_of
 from .grammar import CALL_ID, CONTENT_OF, DELTAS, DELTAS_OF, EVENTS, HABITS, STOP_REASONS, Anthropic
 
 _SKIPPED_NAMES = ("message", "ping")  # "message" is what an event with no name is called.
+_CONTENT_FIELDS = tuple(field for fields in DELTAS.values() for field in fields)
+
+
+def _check_unknown(what: str, kind: str, delta: Payload, notes: Notes) -> None:
+    """An unknown type may be a new one. With a known delta's content, it is a wrong name."""
+    problem = f"{what} has the unknown type {quoted(kind)}"
+    if field := next(filter(delta.get, _CONTENT_FIELDS), None):
+        notes.add(Anthropic.MISNAMED, f"{problem}, but brings `{field}`.")
+    else:
+        notes.add(Shared.UNKNOWN_EVENT, f"{problem}.")
 
 
 class _Block:
@@ -35,11 +45,11 @@ class _Block:
     def read_delta(self, delta: Payload) -> None:
         notes = self._notes
         kind = as_text(delta.get("type"))
-        if kind not in DELTAS and kind.endswith("_delta"):
-            notes.add(Shared.UNKNOWN_EVENT, f"A delta has the unknown type {quoted(kind)}.")
-        elif self.kind not in DELTAS_OF:
+        if self.kind not in DELTAS_OF:
             problem = f"A block of the unknown type {quoted(self.kind)} gets deltas."
             notes.add(Shared.UNKNOWN_EVENT, problem)
+        elif kind not in DELTAS and kind.endswith("_delta"):
+            _check_unknown("A delta", kind, delta, notes)
         elif kind and kind not in DELTAS_OF[self.kind]:
             problem = f"{self.subject} is of type {quoted(self.kind)}, but gets {quoted(kind)}."
             notes.add(Anthropic.DELTA_TYPE, problem)
@@ -88,7 +98,7 @@ class _Checker:
         notes = self._notes
         kind = kind_of(name, event)
         if kind not in EVENTS:
-            self._read_unknown(name, kind)
+            self._read_unknown(name, kind, event)
             return
         if name != kind:
             given = "no event name" if name == "message" else f"the event name {quoted(name)}"
@@ -195,11 +205,11 @@ class _Checker:
         has_call = any(block.kind == "tool_use" for block in self._blocks.values())
         self._finish.check_calls(self._calls, has_call)
 
-    def _read_unknown(self, name: str, kind: str) -> None:
+    def _read_unknown(self, name: str, kind: str, event: Payload) -> None:
         if name in EVENTS:
             self._notes.add(Anthropic.EVENT_NAME, f"A `{name}` has the type {quoted(kind)}.")
         elif kind != "ping":
-            self._notes.add(Shared.UNKNOWN_EVENT, f"An event has the unknown type {quoted(kind)}.")
+            _check_unknown("An event", kind, as_object(event.get("delta")), self._notes)
         if name not in _SKIPPED_NAMES:
             self._check_started(kind)
 
@@ -252,4 +262,5 @@ GRAMMAR = Grammar(
     sse_rules={Anthropic.EVENT_NAME},
     skips=_skips,
     raises_on=lambda name, payload: name == "error",
+    needed_lines=(b"event:", b"data:"),
 )

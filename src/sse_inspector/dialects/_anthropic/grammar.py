@@ -5,6 +5,7 @@ from enum import unique
 
 from ..._json import Payload, as_object, as_text
 from .._grammar.fields import NAME, ByType, Fields, advisory, exactly, expected, optional
+from .._grammar.ids import has_both_cases
 from .._grammar.rules import Rule, Shared, error, warning
 from .._grammar.spec import Habit
 
@@ -18,6 +19,7 @@ class Anthropic(Rule):
     BLOCK_INDEX = error("The anthropic helper raises, or puts deltas into another block.")
     NO_BLOCK = error("The anthropic helper raises, since it has no such block.")
     DELTA_TYPE = error("The anthropic helper drops the delta, and Claude Code rejects it.")
+    MISNAMED = error("The anthropic helper skips it, and builds an answer without that content.")
     AFTER_STOP = error("The anthropic helper has already handed that block on without it.")
     STOP_TWICE = warning("Clients that act at a block's stop show it twice.")
     NOT_STOPPED = warning("Clients that act at a block's stop, as Claude Code does, lose it.")
@@ -96,11 +98,12 @@ EVENTS: dict[str, Fields] = {
     "message_stop": {},
 }
 
-_ANTHROPIC_ID = re.compile("msg_(?:vrtx_|bdrk_)?01[A-Za-z0-9]{22}")
+_ANTHROPIC_ID = re.compile("msg_(?:vrtx_|bdrk_)?01([A-Za-z0-9]{22})")
 
 
 def _is_anthropic(event: Payload) -> bool:
-    return bool(_ANTHROPIC_ID.fullmatch(as_text(as_object(event.get("message")).get("id"))))
+    match = _ANTHROPIC_ID.fullmatch(as_text(as_object(event.get("message")).get("id")))
+    return match is not None and has_both_cases(match[1])
 
 
 HABITS = (

@@ -5,9 +5,11 @@ from ..._json import Payload, as_count, as_object, as_objects, as_text
 from .._grammar.calls import Arguments, CallLog
 from .._grammar.fields import check_fields
 from .._grammar.finishes import Finish
+from .._grammar.lines import OpenAiLines
+from .._grammar.merging import Merger
 from .._grammar.notes import Notes, quoted
 from .._grammar.rules import Shared
-from .._grammar.spec import Grammar, no_data_line
+from .._grammar.spec import Grammar
 from .._grammar.texts import Prose
 from .._registry import ending_of
 from .._spec import Stop
@@ -23,6 +25,7 @@ class _Call:
         self._notes = notes
         self._subject = f"Call {index}"
         self._arguments = Arguments(notes)
+        self._merger = Merger(notes)
         self._first_event = notes.event
         self._last_event = notes.event
 
@@ -36,6 +39,7 @@ class _Call:
         if self.head["type"] == "function" and delta.get("function") is None:
             self._notes.add(Shared.MISSING_FIELD, "A function call's delta has no `function`.")
         self._arguments.add(as_text(body.get("arguments") or body.get("input")))
+        _check_lists(delta, self._merger, self._notes)
 
     def close(self, log: CallLog) -> None:
         if missing := [f"`{field}`" for field, value in self.head.items() if not value]:
@@ -74,6 +78,21 @@ class _Call:
 
 def _body_of(call: Payload) -> Payload:
     return as_object(call.get("function") or call.get("custom"))
+
+
+def _check_lists(delta: Payload, merger: Merger, notes: Notes) -> None:
+    for path in merger.add(delta):
+        notes.add(Chat.UNINDEXED_LIST, f"An entry of {quoted(path)} has no valid `index`.")
+
+
+def _misplaced_text(choice: Payload) -> str | None:
+    """Where a choice has text, other than in `delta.content`."""
+    places = {
+        "message.content": as_object(choice.get("message")).get("content"),
+        "delta.text": as_object(choice.get("delta")).get("text"),
+        "text": choice.get("text"),
+    }
+    return next((place for place, value in places.items() if as_text(value)), None)
 
 
 class _Calls:
@@ -119,29 +138,33 @@ class _Choice:
         self.finish = Finish(notes, FINISH_REASONS)
         self._notes = notes
         self._first_event = notes.event
-        self._needs_role = has_messages
+        self._has_messages = has_messages
         self._has_role = False
         self._text = Prose(notes)
         self._calls = _Calls(notes)
-        self._lists: set[str] = set()  # The fields that have held a list of objects.
+        self._merger = Merger(notes)
+        self._misplaced: tuple[str, int] | None = None  # What to say, if no proper text comes.
 
     def read(self, choice: Payload) -> None:
         delta = as_object(choice.get("delta"))
-        text = as_text(delta.get("content") or choice.get("text"))
+        text = as_text(delta.get("content") if self._has_messages else choice.get("text"))
+        if self._misplaced is None and (place := _misplaced_text(choice)):
+            self._misplaced = (f"The text is in `{place}`, not `delta.content`.", self._notes.event)
         if text or delta.get("tool_calls"):
             self.finish.note_output()
         self._text.add(text)
         self._read_role(delta.get("role"))
         self._read_calls(delta)
-        for field, value in delta.items():
-            if type(value) is list and field != "tool_calls":
-                self._read_list(field, value)
+        other_fields = {name: value for name, value in delta.items() if name != "tool_calls"}
+        _check_lists(other_fields, self._merger, self._notes)
         if type(reason := choice.get("finish_reason")) is str:
             self._read_finish_reason(reason)
 
     def close(self) -> None:
-        if self._needs_role and not self._has_role:
+        if self._has_messages and not self._has_role:
             self._notes.add(Chat.NO_ROLE, "No delta of a choice has a `role`.", self._first_event)
+        if self._misplaced is not None and self._text.is_empty:
+            self._notes.add(Chat.MISPLACED_TEXT, *self._misplaced)
         self._text.close()
         log = CallLog(self._notes)
         for call in self._calls.by_index.values():
@@ -170,16 +193,6 @@ class _Choice:
         if function := as_object(delta.get("function_call")):  # The older form of one call.
             head = {} if self._calls.by_index else {"id": "function_call", "type": "function"}
             self._calls.read({**head, "index": 0, "function": function})
-
-    def _read_list(self, field: str, entries: list[object]) -> None:
-        objects = as_objects(entries)
-        indexed = [entry for entry in objects if type(entry.get("index")) is int]
-        if len(indexed) < len(entries) and (indexed or field in self._lists):
-            problem = f"Entries of {quoted(field)} with no `index` follow earlier ones."
-            self._notes.add(Chat.UNINDEXED_LIST, problem)
-        if objects and field not in self._lists:
-            self._notes.count_record(field)
-            self._lists.add(field)
 
     def _read_finish_reason(self, reason: str) -> None:
         ending = ending_of(reason[:128])
@@ -275,5 +288,5 @@ GRAMMAR = Grammar(
     habits=HABITS,
     sse_rules={Chat.EVENT_NAME, Chat.NO_DONE},
     raises_on=lambda name, payload: payload.get("error"),
-    bad_line=no_data_line,
+    line_checker=OpenAiLines,
 )

@@ -5,6 +5,7 @@ from enum import unique
 
 from ..._json import Payload, as_object, as_objects, as_text
 from .._grammar.fields import NAME, Fields, advisory, expected, optional
+from .._grammar.ids import has_both_cases, is_uuid_or_hex, may_be_googles
 from .._grammar.rules import Rule, Shared, error, warning
 from .._grammar.spec import Habit
 
@@ -19,7 +20,8 @@ class Chat(Rule):
     NO_ROLE = error("The openai helper builds a message that cannot be sent back.")
     WRONG_ROLE = error("The openai helper builds a message of another role.")
     ROLE_REPEATED = error('The openai helper joins them, into "assistantassistant".')
-    UNINDEXED_LIST = error("The openai helper raises when it merges the two.")
+    UNINDEXED_LIST = error("The openai helper raises when it merges the entries.")
+    MISPLACED_TEXT = error("The openai helper builds a message with no content.")
     PADDING = warning("Clients that test only for null take it for a value.")
     LATE_FIELD = warning("Clients that read it from the first delta, as Vercel's does, fail.")
     CALL_INDEX = error("The openai helper raises, or mixes the calls up.")
@@ -68,22 +70,29 @@ CHUNKS: dict[str, Fields] = {
     "text_completion": {**_HEAD, "choices": [{**_CHOICE, "text": expected(str)}]},
 }
 
-_OPENAI_ID = re.compile("chatcmpl-[A-Za-z0-9]{29}")
+_OPENAI_ID = re.compile("chatcmpl-([A-Za-z0-9]{29})")
 _GOOGLE_MODEL = re.compile("(?:models/|google/)?gem(?:ini|ma)")
 
 
 def _is_openai(chunk: Payload) -> bool:
-    return "obfuscation" in chunk or bool(_OPENAI_ID.fullmatch(as_text(chunk.get("id"))))
+    chunk_id = as_text(chunk.get("id"))
+    match = _OPENAI_ID.fullmatch(chunk_id)
+    if match is not None and has_both_cases(match[1]):
+        return True
+    return "obfuscation" in chunk and not is_uuid_or_hex(chunk_id)
 
 
 def _is_audio(chunk: Payload) -> bool:
     deltas = (as_object(choice.get("delta")) for choice in as_objects(chunk.get("choices")))
-    return "-audio" in as_text(chunk.get("model")) or any(delta.get("audio") for delta in deltas)
+    has_audio = any(delta.get("audio") for delta in deltas)
+    return _is_openai(chunk) and (has_audio or "-audio" in as_text(chunk.get("model")))
 
 
 def _is_google(chunk: Payload) -> bool:
-    has_gateway_id = as_text(chunk.get("id")).startswith(("chatcmpl", "gen-", "gen_"))
-    return bool(_GOOGLE_MODEL.match(as_text(chunk.get("model")))) and not has_gateway_id
+    if not chunk.get("choices"):  # A gateway may leave its own id out of a chunk of usage.
+        return False
+    has_its_model = _GOOGLE_MODEL.match(as_text(chunk.get("model"))) is not None
+    return has_its_model and may_be_googles(as_text(chunk.get("id")))
 
 
 HABITS = (

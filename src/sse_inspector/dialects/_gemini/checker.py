@@ -3,6 +3,7 @@
 import re
 
 from ..._framing.frames import Frame
+from ..._framing.sse import BOM
 from ..._json import Payload, as_count, as_object, as_objects, as_text, dump
 from .._grammar.calls import CallLog
 from .._grammar.fields import Fields, check_fields
@@ -39,6 +40,8 @@ class _Candidate:
         calls = [part["functionCall"] for part in parts if type(part.get("functionCall")) is dict]
         if reason:
             self._check_recap(calls)
+        if content.get("parts") == []:
+            self._notes.add(Gemini.EMPTY_PART, "`parts` is an empty array.")
         for part in parts:
             self._read_part(part)
         for call in calls:
@@ -161,11 +164,18 @@ class _Checker:
             self._notes.add(Shared.NO_USAGE, "No chunk has `usageMetadata`.")
 
 
-def _bad_line(frame: Frame) -> str | None:
-    is_named = frame.event is not None and frame.event.event != "message"  # That has its own rule.
-    if not is_named and _OTHER_LINE.search(frame.wire):
-        return "A line does not begin with `data: `. Not even a comment may."
-    return None
+class _Lines:
+    def __init__(self, notes: Notes) -> None:
+        self._notes = notes
+
+    def read(self, frame: Frame) -> None:
+        if frame.event is not None and frame.event.event != "message":  # That has its own rule.
+            return
+        if frame.wire == BOM:
+            self._notes.add(Shared.BAD_LINE, "The stream begins with a byte order mark.")
+        elif _OTHER_LINE.search(frame.wire):
+            problem = "A line does not begin with `data: `. Not even a comment may."
+            self._notes.add(Shared.BAD_LINE, problem)
 
 
 GRAMMAR = Grammar(
@@ -175,5 +185,6 @@ GRAMMAR = Grammar(
     sse_rules={Gemini.EVENT_NAME},
     skips=lambda event: False,
     raises_on=lambda name, payload: name != "message" or next(iter(payload), "") == "error",
-    bad_line=_bad_line,
+    line_checker=_Lines,
+    needed_lines=(),  # It misses no line, but raises on one that it does not know.
 )

@@ -5,6 +5,7 @@ from enum import unique
 
 from ..._json import Payload, as_object, as_text
 from .._grammar.fields import Fields, Kind, Value, optional
+from .._grammar.ids import may_be_googles
 from .._grammar.rules import Rule, Shared, error, warning
 from .._grammar.spec import Habit
 
@@ -117,7 +118,8 @@ CHUNK = _all_optional(
 def _is_google(chunk: Payload) -> bool:
     usage = as_object(chunk.get("usageMetadata"))
     has_details = "promptTokensDetails" in usage or "trafficType" in usage
-    return has_details and "gem" in as_text(chunk.get("modelVersion"))
+    has_its_model = "gem" in as_text(chunk.get("modelVersion"))
+    return has_details and has_its_model and may_be_googles(as_text(chunk.get("responseId")))
 
 
 HABITS = (

@@ -36,6 +36,7 @@ class Shared(Rule):
     NOT_JSON = error("The official SDK raises on it.")
     NOT_UTF8 = error("The official SDK fails to decode it.")
     BAD_LINE = error("The official SDK takes it for data, and fails to parse that.")
+    LOST_EVENT = error("The official SDK never sees that event, and goes on without it.")
     STRAY_TEXT = warning("Clients drop it, with whatever it was meant to say.")
     NO_BLANK_LINE = warning("The openai and anthropic SDKs never hand that event on.")
     HIDDEN_ERROR = error("The official SDK does not raise, so the failure passes for an answer.")

@@ -1,19 +1,17 @@
 """What a grammar is. A dialect names a module that has one, as `GRAMMAR`."""
 
-import re
 from collections.abc import Callable, Collection
 from importlib import import_module
 from typing import Protocol
 
 import msgspec
 
-from ..._framing.frames import Event, Frame
+from ..._framing.frames import Event
 from ..._json import Payload
 from .._spec import DialectSpec
+from .lines import LineChecker, is_done
 from .notes import Notes
 from .rules import Rule
-
-_FIELD_LINE = re.compile(rb"(?:^|[\r\n])(?:event|id|retry): ?[^\s]")
 
 
 class Checker(Protocol):
@@ -41,17 +39,6 @@ class Habit(msgspec.Struct, frozen=True):
     rules: Collection[Rule]
 
 
-def is_done(event: Event) -> bool:
-    return event.data.startswith("[DONE]")
-
-
-def no_data_line(frame: Frame) -> str | None:
-    """The openai SDK makes an event of any field, where the standard needs `data`."""
-    if frame.event is None and _FIELD_LINE.search(frame.wire):
-        return "A block has `event:`, `id:` or `retry:` but no `data:`."
-    return None
-
-
 class Grammar(msgspec.Struct, frozen=True, kw_only=True):
     rules: type[Rule]
     """Its own, beside the shared ones."""
@@ -65,8 +52,10 @@ class Grammar(msgspec.Struct, frozen=True, kw_only=True):
     """Whether it never parses this event's data."""
     raises_on: Callable[[str, Payload], object] = lambda name, payload: True
     """Whether it tells its caller of this error event."""
-    bad_line: Callable[[Frame], str | None] = lambda frame: None
-    """What it cannot take of a frame, though the standard allows it."""
+    line_checker: Callable[[Notes], LineChecker] | None = None
+    """Notes the lines that it cannot take, though the standard allows them."""
+    needed_lines: tuple[bytes, ...] = (b"data:",)
+    """It loses an event if it misses one of these."""
 
 
 def grammar_of(dialect: DialectSpec) -> Grammar | None:

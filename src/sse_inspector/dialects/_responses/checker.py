@@ -2,9 +2,10 @@
 
 from ..._json import Payload, as_count, as_object, as_objects, as_text
 from .._grammar.fields import NAME, check_fields
+from .._grammar.lines import OpenAiLines
 from .._grammar.notes import Notes, quoted
 from .._grammar.rules import Shared
-from .._grammar.spec import Grammar, no_data_line
+from .._grammar.spec import Grammar
 from .._reading import kind_of
 from .grammar import ENDS, EVENTS, FLOWS, HABITS, OTHER_SUBJECTS, PART_LISTS, Responses
 from .output import Output
@@ -187,5 +188,5 @@ GRAMMAR = Grammar(
     checker=_Checker,
     habits=HABITS,
     sse_rules={Responses.EVENT_NAME},
-    bad_line=no_data_line,
+    line_checker=OpenAiLines,
 )

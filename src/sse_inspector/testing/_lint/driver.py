@@ -26,8 +26,11 @@ def lint(source: object, dialect: str | None = None) -> list[Finding]:
         return lint_source(opened, dialect)
 
 
-def lint_source(source: Source, dialect: str | None = None) -> list[Finding]:
-    linter = Linter(dialect)
+def lint_source(
+    source: Source, dialect: str | None = None, *, excuses_habits: bool = True
+) -> list[Finding]:
+    """Without `excuses_habits`, a stream gains nothing by looking like a provider's own."""
+    linter = Linter(dialect, excuses_habits=excuses_habits)
     inspector = Inspector(status=source.status, headers=source.headers)  # It picks the framing.
     for chunk in _until_it_breaks(source):
         for frame in inspector.split(chunk, bare=False):
@@ -38,6 +41,7 @@ def lint_source(source: Source, dialect: str | None = None) -> list[Finding]:
         linter.feed_frame(frame, is_terminated=False)
     if framing.stray_tail:
         linter.feed_frame(Frame(b"", stray=framing.stray_tail))
+    linter.feed_tail(framing.tail)
     return linter.finish(is_sse=framing.content_type == SSE)
 
 

@@ -9,6 +9,7 @@ from ...dialects._grammar.notes import Note
 from ...dialects._grammar.rules import Severity, Shared
 from ...dialects._grammar.spec import Habit, grammar_of
 from ...dialects._registry import BUILT_IN, detect, resolve
+from .lost import first_of_joined_events
 from .run import Run, is_error
 
 _PROOF = 2  # A gateway may open with one event of another dialect.
@@ -38,7 +39,8 @@ class Linter:
     'no-start'
     """
 
-    def __init__(self, dialect: str | None = None) -> None:
+    def __init__(self, dialect: str | None = None, *, excuses_habits: bool = True) -> None:
+        self._excuses_habits = excuses_habits
         given = None if dialect is None else resolve(dialect)
         self._given = None if given is None else given.name
         # Until the events show which dialect it is, every grammar reads them.
@@ -75,6 +77,17 @@ class Linter:
                 run.notes.is_closed = True
             run.read_lines(frame, is_terminated)
 
+    def feed_tail(self, tail: bytes) -> None:
+        """The bytes that are left in no frame. Half an event is a cut, but several are not."""
+        first = first_of_joined_events(tail)
+        if not first:
+            return
+        if self._dialect is None:
+            self._detect(Event(), first)
+        for run in self._runs.values():
+            problem = "No blank line comes between one event and the next."
+            run.notes.add(Shared.LOST_EVENT, problem, self._event_count + 1)
+
     def finish(self, *, is_sse: bool | None = None) -> list[Finding]:
         """The findings, by event. On another wire than SSE, event names mean nothing."""
         run = self._runs.get(self._given or self._dialect or "")
@@ -85,6 +98,8 @@ class Linter:
         if run is None:
             return []
         notes = run.finish(self._is_sse if is_sse is None else is_sse)
+        if not self._excuses_habits:
+            return [_finding(note) for note in notes]
         return [_finding(note, run.habit_for(note)) for note in notes]
 
     def _detect(self, event: Event, payload: object) -> None:

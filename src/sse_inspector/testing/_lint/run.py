@@ -4,15 +4,19 @@ from codecs import getincrementaldecoder
 
 from ..._errors.envelopes import carries_error, is_bare_error
 from ..._framing.frames import Event, Frame
+from ..._framing.sse import BOM
 from ..._inspect.interpreter import ERROR_NAMES
 from ..._json import Payload, as_object
+from ...dialects._grammar.lines import is_done
 from ...dialects._grammar.notes import Note, Notes, TooMuchToKeep
 from ...dialects._grammar.rules import Shared
-from ...dialects._grammar.spec import Grammar, Habit, is_done
+from ...dialects._grammar.spec import Grammar, Habit
+from .lost import lost_in
 
 _SSE_RULES = (
     Shared.NOT_UTF8,
     Shared.BAD_LINE,
+    Shared.LOST_EVENT,
     Shared.STRAY_TEXT,
     Shared.NO_BLANK_LINE,
     Shared.HIDDEN_ERROR,
@@ -30,7 +34,9 @@ class Run:
         self.notes = Notes()
         self._grammar = grammar
         self._checker = grammar.checker(self.notes)
+        self._line_checker = grammar.line_checker(self.notes) if grammar.line_checker else None
         self._habits: list[Habit] = []
+        self._is_after_bom = False
 
     def read_event(self, number: int, event: Event, payload: object) -> None:
         notes = self.notes
@@ -54,10 +60,13 @@ class Run:
             self.notes.add(Shared.NO_BLANK_LINE, "No blank line ends the last event.")
         if not _is_utf8(frame.wire):
             self.notes.add(Shared.NOT_UTF8, "A line is not valid UTF-8.")
-        elif problem := self._grammar.bad_line(frame):
-            self.notes.add(Shared.BAD_LINE, problem)
-        elif frame.stray.strip():
-            self.notes.add(Shared.STRAY_TEXT, "A line is no field of an event.")
+        if self._line_checker is not None:
+            self._line_checker.read(frame)
+        if self._is_after_bom:
+            self._read_after_bom(frame)
+        self._is_after_bom = frame.wire == BOM
+        if frame.stray.strip():
+            self._read_stray(frame.stray)
 
     def finish(self, is_sse: bool) -> list[Note]:
         try:
@@ -70,6 +79,19 @@ class Run:
 
     def habit_for(self, note: Note) -> Habit | None:
         return next((habit for habit in self._habits if note.rule in habit.rules), None)
+
+    def _read_after_bom(self, frame: Frame) -> None:
+        """The standard drops the mark. The SDKs take it for a part of the first field's name."""
+        if frame.event is None or self._grammar.skips(frame.event):
+            return
+        if frame.wire.startswith(self._grammar.needed_lines):
+            self.notes.add(Shared.LOST_EVENT, "A byte order mark comes before the first event.")
+
+    def _read_stray(self, stray: str) -> None:
+        if self._grammar.needed_lines and (problem := lost_in(stray)):
+            self.notes.add(Shared.LOST_EVENT, problem)
+        else:
+            self.notes.add(Shared.STRAY_TEXT, "A line is no field of an event.")
 
     def _read_error(self, name: str, payload: Payload) -> None:
         if not self._grammar.raises_on(name, payload):

@@ -1,8 +1,9 @@
 """What a check holds against a gateway. Each function gives the problem, or None if all is well."""
 
+from ..._io.source import source_of
 from ..._report import Outcome, Usage
 from ...dialects._registry import BUILT_IN
-from .._lint.driver import lint
+from .._lint.driver import lint_source
 from .observation import Observation
 from .sample import ARGUMENTS, COMPLAINT, INPUT_TOKENS, OUTPUT_TOKENS, TEXT, TOOL, WORDS
 from .sdks import Ending
@@ -74,7 +75,10 @@ def _has_our_words(text: str) -> bool:
 
 
 def _lint_error(seen: Observation) -> str | None:
-    findings = lint(seen.reply.body, seen.dialect) if seen.reply.status == 200 else []
+    if seen.reply.status != 200:
+        return None
+    # The gateway wrote this stream, whichever provider's id or model it has.
+    findings = lint_source(source_of([seen.reply.body]), seen.dialect, excuses_habits=False)
     errors = [finding for finding in findings if finding.severity == "error"]
     return f"a stream that fails lint, with an {errors[0]}" if errors else None
 
