@@ -13,7 +13,6 @@ import sys
 from itertools import product
 
 import corpus
-import httpx
 import pytest
 import sdks
 from support import KEY, peak_memory, slices, sse
@@ -348,21 +347,13 @@ def test_an_array_fails_where_events_were_asked_for_and_is_replayed_as_it_is(che
     assert Script.load(with_head(array)).body == array.body
 
 
-@pytest.mark.parametrize("dialect", WRITERS)
-@pytest.mark.parametrize("form", JSON_FORMS)
-@pytest.mark.parametrize("indent", [None, 2])
-def test_an_answer_that_was_not_streamed_gets_its_verdict(
-    result, sse_server, dialect, form, indent
-):
-    script, _ = whole_and_cut(dialect)
-    answer = httpx.post(sse_server(script).url, json={"stream": False}).json()
-    saved = JSON_FORMS[form](as_json(json.dumps(answer, indent=indent) + "\n"))
-    status, report = result(saved)
-    assert (status, report["outcome"], report["dialect"]) == (0, "completed", dialect)
-
-
-def test_a_result_says_that_an_answer_was_not_streamed(check):
-    assert "completed (chat, not streamed, " in check(with_head(Script.status(200, ANSWER)))[1]
+def test_a_json_answer_passes_only_where_the_request_is_seen_to_ask_for_no_stream(check):
+    answer = Script.status(200, ANSWER)
+    status, words, *_ = check(with_head(answer))
+    assert (status, "check that the request asks for a stream" in words) == (1, True)
+    saved = entry(answer)
+    saved["request"]["postData"] = {"text": '{"messages": []}'}
+    assert "completed (chat, not streamed, " in check(har(saved))[1]
 
 
 # HAR files

@@ -13,13 +13,13 @@ from io import BufferedIOBase, UnsupportedOperation
 from typing import TYPE_CHECKING, cast
 
 from .._capture import Response, UnreadableCapture, chunks_of, read_responses
+from .._capture.gemini_array import with_array_as_events
 from .._framing.frames import Event, Frame
 from .._framing.sse import SSE
 from .._inspect.bodies import Body
 from .._inspect.inspector import Inspector
 from .._report import Outcome
 from .._timeline import Timeline
-from . import json_bodies
 from .main import complain
 from .results import result_lines
 
@@ -136,7 +136,7 @@ class _LintingInspector:
 def _check_response(response: Response, capture: _Capture, arguments: Namespace) -> int:
     name = capture.name if response.entry is None else f"{capture.name}, entry {response.entry}"
     try:
-        response = json_bodies.recognize(response)
+        response = with_array_as_events(response)
     except UnreadableCapture as problem:
         return complain(f"{name} {problem}")
     inspector = Inspector(

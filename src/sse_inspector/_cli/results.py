@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from .._errors.failure import Failure, evidence_of
+from .._errors.failure import NOT_A_STREAM, Failure, evidence_of
 from .._errors.redaction import printable
 from .._report import Action, IncompleteReason, Outcome, Reason, Report
 from .._retry.decision import decide_retry
@@ -60,5 +60,7 @@ def _failure_lines(report: Report, failure: Failure) -> Iterator[str]:
     decision = decide_retry(report, _IF_HARMLESS)
     if decision.action == Action.RETRY:
         yield f"  retry: yes, after {decision.delay:g} s, if sending the request twice does no harm"
+    elif failure.code == NOT_A_STREAM:
+        yield "  retry: your call; check that the request asks for a stream, at the right URL"
     else:
         yield f"  retry: {_ADVICE[decision.reason]}"
