@@ -199,6 +199,13 @@ def test_each_form_survives_an_editor_or_powershell(result, form, resaved):
         assert result(RESAVED[resaved](TEXT_FORMS[form](script))) == result(script.body)
 
 
+@pytest.mark.parametrize("resaved", RESAVED)
+@pytest.mark.parametrize("dialect", ["chat", "responses", "anthropic", "gemini"])
+def test_lint_does_not_blame_a_server_for_an_editors_changes(check, dialect, resaved):
+    saved = Script(dialect).text("Hi").body
+    assert check(RESAVED[resaved](saved), "--lint") == check(saved, "--lint")
+
+
 @pytest.mark.parametrize("form", TEXT_FORMS)
 def test_a_form_gives_the_same_body_however_its_bytes_arrive(form):
     saved = TEXT_FORMS[form](Script("anthropic").text(*WORDS))

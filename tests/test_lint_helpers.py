@@ -199,7 +199,7 @@ GOOGLE_ID = "aGNAabrWJ8Sb-8YPjKu1eB"
     [
         (FORCED_CALL, "id", [OPENAI_ID], [f"chatcmpl-{HEX[:29]}", f"chatcmpl-{HEX[:29].upper()}"]),
         (with_fields(FORCED_CALL, obfuscation="x"), "id", ["redacted"], [f"chatcmpl-{UUID}"]),
-        (AUDIO, "id", [OPENAI_ID], [UUID, "chatcmpl-1"]),
+        (AUDIO, "id", [OPENAI_ID, "chatcmpl-redacted"], [UUID]),
         (GOOGLE_CHAT, "id", [GOOGLE_ID, None], [UUID, HEX, "1712345678", "cmpl-1", "chatcmpl-1"]),
         (GEMINI, "responseId", [GOOGLE_ID, None], [UUID, HEX, OPENAI_ID]),
     ],

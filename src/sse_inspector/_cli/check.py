@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, cast
 from .._capture import Response, UnreadableCapture, chunks_of, read_responses
 from .._capture.gemini_array import with_array_as_events
 from .._framing.frames import Event, Frame
-from .._framing.sse import SSE
+from .._framing.sse import BOM, SSE
 from .._inspect.bodies import Body
 from .._inspect.inspector import Inspector
 from .._report import Outcome
@@ -127,7 +127,8 @@ class _LintingInspector:
         for frame in frames:
             assert isinstance(frame, Frame)
             self._inspector.read_frame(frame)
-            self._linter.feed_frame(frame)
+            if frame.wire != BOM:  # In a capture, that is more likely an editor's than a server's.
+                self._linter.feed_frame(frame)
             if frame.event is not None:
                 events.append(frame.event)
         return events

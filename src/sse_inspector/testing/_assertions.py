@@ -36,10 +36,10 @@ def assert_stream(
     >>> body = Script("chat").tool_call("weather", {"city": "Bern"}).body
     >>> _ = assert_stream(body, tool_calls=[("weather", {"city": "Bern"})], conforms=True)
 
-    `source` is bytes, an iterable of chunks, or a response that is blocking or already read.
-    `outcome` is "completed" unless it or a `category` is given. `text` is the whole answer, and
-    `tool_calls` are all of its calls: each a name and its arguments, a name alone, or a `ToolCall`.
-    With `conforms`, `lint` must find no error. `fields` are any others of the report.
+    `source` is bytes, an iterable of chunks, a response that is blocking or already read, or a
+    `Script`. `outcome` is "completed" unless it or a `category` is given. `text` is the whole
+    answer, and `tool_calls` are all of its calls: each a name and its arguments, a name alone, or a
+    `ToolCall`. With `conforms`, `lint` must find no error. `fields` are any others of the report.
     """
     __tracebackhide__ = True
     if unknown := fields.keys() - set(Report.__struct_fields__):

@@ -85,7 +85,8 @@ def _is_openai(chunk: Payload) -> bool:
 def _is_audio(chunk: Payload) -> bool:
     deltas = (as_object(choice.get("delta")) for choice in as_objects(chunk.get("choices")))
     has_audio = any(delta.get("audio") for delta in deltas)
-    return _is_openai(chunk) and (has_audio or "-audio" in as_text(chunk.get("model")))
+    is_audio = has_audio or "-audio" in as_text(chunk.get("model"))
+    return is_audio and not is_uuid_or_hex(as_text(chunk.get("id")))
 
 
 def _is_google(chunk: Payload) -> bool:

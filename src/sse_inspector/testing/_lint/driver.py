@@ -20,8 +20,6 @@ def lint(source: object, dialect: str | None = None) -> list[Finding]:
     `source` is bytes, an iterable of chunks, a response that is blocking or already read, or a
     `Script`. A cut is no finding, and nor is a provider's error: those are the verdict's business.
     """
-    if isinstance(source, Script):
-        return lint_source(Source([source.body], None, source.status_code, source.headers), dialect)
     with closing(blocking_source(source)) as opened:
         return lint_source(opened, dialect)
 
@@ -46,6 +44,8 @@ def lint_source(
 
 
 def blocking_source(given: object) -> Source:
+    if isinstance(given, Script):
+        return Source([given.body], None, given.status_code, given.headers)
     source = source_of([given] if isinstance(given, str | bytes | bytearray) else given)
     if not source.is_blocking:
         raise TypeError("read an async source first: `await response.aread()`, or list its chunks")
