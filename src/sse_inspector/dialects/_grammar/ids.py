@@ -2,7 +2,7 @@
 
 import re
 
-_UUID_OR_HEX = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|[0-9a-f]{16}|\A[0-9a-f]{8,}\Z", re.IGNORECASE)
+_UUID_OR_HEX = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|[0-9a-f]{16}|\A[0-9a-f]{8,}\Z")
 _OTHERS_PREFIXES = ("chatcmpl", "cmpl-", "gen-", "gen_", "msg_", "resp_")
 
 
