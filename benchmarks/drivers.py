@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -134,6 +135,9 @@ def server_of(events, delay):
         command = [*COMMAND, "serve", "--capture", capture, "--delay", str(delay)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
-                yield re.search(r"http://[\d.:]+", server.stdout.readline())[0]
+                url = re.search(r"http://[\d.:]+", server.stdout.readline())[0]
+                # It prints a line for each request, and would stop once the pipe was full.
+                threading.Thread(target=server.stdout.read).start()
+                yield url
             finally:
                 server.kill()
