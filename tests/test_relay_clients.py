@@ -12,6 +12,7 @@ from mistralai.client import Mistral
 from openai.types.responses import ResponseErrorEvent
 from sdks import MESSAGES, SDK_DIALECTS, ask, assembled, sdk_client
 from servers import uvicorn_server
+from starlette.requests import Request
 from support import CHAT, STREAM, collect, safe, source_of
 from test_relay import call
 
@@ -32,6 +33,7 @@ def gateway():
 
     async def app(scope, receive, send):
         if scope["type"] == "http":
+            await Request(scope, receive).body()  # Closing a socket with bytes unread resets it.
             await RelayResponse(upstream.stream("POST", URL), heartbeat=0.01)(scope, receive, send)
 
     def play(script):
