@@ -47,10 +47,11 @@ class Route:
         self._health = health
         self._traits = traits
         self._tally = tally
-        self._is_portable = (len(upstreams) > 1 or bool(self._home.model)) and traits.is_portable()
-        self._candidates = [self._home]  # In the order in which to try them.
         # With no replay declared, upstreams are only pins, and may be different providers'.
-        if self._is_portable and tally.policy.replay in (Replay.SAFE, Replay.STATUS):
+        may_fail_over = len(upstreams) > 1 and tally.policy.replay in (Replay.SAFE, Replay.STATUS)
+        self._is_portable = (may_fail_over or bool(self._home.model)) and traits.is_portable()
+        self._candidates = [self._home]  # In the order in which to try them.
+        if self._is_portable and may_fail_over:
             start = upstreams.index(self._home)
             in_turn = upstreams[start:] + upstreams[:start]
             self._candidates = [upstream for upstream in in_turn if upstream.allows(self._rest)]

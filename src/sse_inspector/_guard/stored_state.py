@@ -17,23 +17,27 @@ _STORED_STATE = re.compile(
 _STORED_IN_PATH = re.compile(r"/(?:threads|conversations|sessions)/")
 # Beside a tool's name, these hold what the application gave the tool or got from it.
 _TOOL_DATA = ("args", "arguments", "input", "response", "result")
+_VALUES_TO_READ = ("type", "id", "uri")  # Of any other string, the pattern needs only the key.
 
 
 def names_stored_state(path: str, body: bytes) -> bool:
-    if _STORED_IN_PATH.search(path):
-        return True
-    if not _STORED_STATE.search(body):  # Most bodies need not be decoded.
-        return False
+    return bool(_STORED_IN_PATH.search(path) or _STORED_STATE.search(_outline_of(body)))
+
+
+def _outline_of(body: bytes) -> bytes:
+    """The body without an application's data, or the text of a prompt, which is slow to search."""
     try:
-        providers_part = json.loads(body, object_hook=_without_application_data)
+        return dump(json.loads(body, object_hook=_outline_of_object)).encode()
     except DECODE_ERRORS:
-        return True
-    return bool(_STORED_STATE.search(dump(providers_part).encode()))
+        return body
 
 
-def _without_application_data(fields: Payload) -> Payload:
+def _outline_of_object(fields: Payload) -> Payload:
     fields.pop("metadata", None)
     if "name" in fields:
         for key in _TOOL_DATA:
             fields.pop(key, None)
+    for key, value in fields.items():
+        if type(value) is str and key not in _VALUES_TO_READ:
+            fields[key] = ""
     return fields
