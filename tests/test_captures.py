@@ -206,6 +206,11 @@ def test_lint_does_not_blame_a_server_for_an_editors_changes(check, dialect, res
     assert check(RESAVED[resaved](saved), "--lint") == check(saved, "--lint")
 
 
+def test_check_lints_what_is_left_after_the_last_frame_as_lint_does(check):
+    joined = WHOLE.replace(b"\n\n", b"\n")
+    assert "[lost-event]" in check(head_of(CHAT) + joined, "--lint")[1]
+
+
 @pytest.mark.parametrize("form", TEXT_FORMS)
 def test_a_form_gives_the_same_body_however_its_bytes_arrive(form):
     saved = TEXT_FORMS[form](Script("anthropic").text(*WORDS))

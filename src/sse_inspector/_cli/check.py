@@ -116,7 +116,10 @@ class _LintingInspector:
 
     def flush(self) -> list[Event]:
         """A missing last newline is no finding here, since saving a capture often loses it."""
-        return self._read(self._inspector.framing.flush())
+        framing = self._inspector.framing
+        events = self._read(framing.flush())
+        self._linter.feed_tail(framing)
+        return events
 
     def findings(self, is_dump: bool) -> list[Finding]:
         found = self._linter.finish(is_sse=self._inspector.framing.content_type == SSE)

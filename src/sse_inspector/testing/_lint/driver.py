@@ -37,9 +37,7 @@ def lint_source(
     framing = inspector.framing
     for frame in framing.flush():
         linter.feed_frame(frame, is_terminated=False)
-    if framing.stray_tail:
-        linter.feed_frame(Frame(b"", stray=framing.stray_tail))
-    linter.feed_tail(framing.tail)
+    linter.feed_tail(framing)
     return linter.finish(is_sse=framing.content_type == SSE)
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from ..._framing.frames import Event, Frame
+from ..._framing.frames import Event, Frame, Framing
 from ..._inspect.interpreter import KEEP_ALIVE_NAMES, error_in_stray, is_keep_alive
 from ..._json import Record, load
 from ...dialects._grammar.notes import Note
@@ -77,9 +77,11 @@ class Linter:
                 run.notes.is_closed = True
             run.read_lines(frame, is_terminated)
 
-    def feed_tail(self, tail: bytes) -> None:
+    def feed_tail(self, framing: Framing) -> None:
         """The bytes that are left in no frame. Half an event is a cut, but several are not."""
-        first = first_of_joined_events(tail)
+        if framing.stray_tail:
+            self.feed_frame(Frame(b"", stray=framing.stray_tail))
+        first = first_of_joined_events(framing.tail)
         if not first:
             return
         if self._dialect is None:
