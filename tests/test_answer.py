@@ -187,6 +187,17 @@ def test_parallel_calls_are_told_apart(events):
     assert report.outcome == "completed"
 
 
+@pytest.mark.parametrize(
+    "pieces",
+    [['{"a": ', '{"b": 1}', "}"], ['{"a"', ': "', '{x}"', "}"], ['{"a"', ": 1", "", "}", ""]],
+)
+def test_pieces_that_each_have_a_new_id_are_one_call(pieces):
+    events = [call(text, "f", str(number)) for number, text in enumerate(pieces)]
+    report = kept(sse(*events, CALLS))
+    assert report.answer.tool_calls == (ToolCall("0", "f", "".join(pieces), True),)
+    assert report.outcome == "completed"
+
+
 def test_done_just_after_a_calls_name_is_a_cut_and_the_call_is_not_whole():
     report = kept(sse(call("", "delete_files", "1"), DONE))
     assert (report.outcome, report.answer.tool_calls[0].whole) == ("truncated", False)

@@ -10,13 +10,14 @@ _MAX_FOLLOWED = 64  # Open at once, unless they are being kept.
 _MAX_PARSES = 8  # Of one call before its end, so that time stays linear.
 _MAX_NAME = 1024
 _RECORD_BYTES = 400  # About what keeping a call or a patch costs, beside its text.
+_BEFORE_A_VALUE = (b":", b"[")
 _FUNCTION = CallKind.FUNCTION
 
 
 class _FollowedCall:
     __slots__ = (
         *("arguments", "choice", "has_ended", "id", "is_function", "is_given_whole", "is_kept"),
-        *("name", "parses_left", "patched"),
+        *("has_many_ids", "name", "parses_left", "patched"),
     )
 
     def __init__(self, choice: int, is_function: bool, is_kept: bool) -> None:
@@ -24,6 +25,7 @@ class _FollowedCall:
         self.is_function = is_function
         self.is_kept = is_kept
         self.id = ""
+        self.has_many_ids = False
         self.name = ""
         self.arguments = bytearray()
         self.patched: PatchedObject | None = None
@@ -60,8 +62,13 @@ class _FollowedCall:
             return True
         piece = (call.piece or "").lstrip()
         opens_arguments = piece.startswith("{") or type(call.arguments) is dict
-        if call.id and self.id and call.id != self.id:  # Though some give each piece a new id.
-            return call.name != self.name or opens_arguments or not piece
+        if call.id and self.id and call.id != self.id:
+            if call.name != self.name:
+                return True
+            # Some give each piece a new id, so the arguments must fit a new call too.
+            if self.has_many_ids or self.arguments[-16:].rstrip().endswith(_BEFORE_A_VALUE):
+                return opens_arguments and self.has_whole_object()
+            return opens_arguments or not piece
         if not self.arguments and not self.is_given_whole:
             return call.name != self.name and opens_arguments  # Or else, more of the name.
         if call.name == self.name:
@@ -124,6 +131,8 @@ class Calls:
         if call.id and not followed.id:
             followed.id = call.id[:_MAX_NAME]
             self._by_id[followed.id] = followed
+        elif call.id and call.id[:_MAX_NAME] != followed.id:
+            followed.has_many_ids = True
         if call.name and call.name != followed.name:
             followed.name = (call.name if call.repeats else followed.name + call.name)[:_MAX_NAME]
         if call.arguments:
