@@ -34,7 +34,7 @@ def inspector(size, wire):
     json.dumps(report.to_dict(), ensure_ascii=False, allow_nan=False).encode()
     decide_retry(report, Policy(replay="safe"))
     if dialect := BUILT_IN.get(report.dialect):
-        general = msgspec.structs.replace(dialect, skim=None)
+        general = msgspec.structs.replace(dialect, skims={})
         assert verdict(wire, dialect=dialect) == verdict(wire, dialect=general)
 
 

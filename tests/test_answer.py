@@ -366,6 +366,10 @@ USAGE = {
         ),
         Usage(9, 4, reasoning_tokens=4),
     ),
+    "vertex before its counts": (
+        sse(*[gemini({"text": "Hi"}, usageMetadata={"trafficType": "ON_DEMAND"})] * 2),
+        None,
+    ),
     "a cut": (Script("anthropic").text("Hi").cut().body, Usage(5, 1, final=False)),
     "a cut after the last count": (Script().text("Hi").cut(at=4).body + b"da", Usage(5, 7)),
 }

@@ -290,6 +290,7 @@ ODD_KEYS = [
     *("error", "type", "object", "data", "response", "x_groq", "base_resp", "usage", "index"),
     *("finish_reason", "finishReason", "message", "text", "content", "tool_calls", "delta"),
     *("thought", "functionCall", "promptFeedback", "function_call", "status", "code"),
+    *("custom", "input", "id", "name", "thinking", "partial_json", "incomplete", "output_index"),
 ]
 
 
@@ -299,6 +300,8 @@ def mutated_streams(draw):
     dialect = draw(st.sampled_from(DIALECTS))
     script = Script(dialect).reasoning("Hm", "m").text("a", "b", "c").tool_call("f", {"a": "}"})
     events = [e.data if e.data == DONE else e.json() for e in Framer().feed(script.body)]
+    is_named = draw(st.booleans())
+    names = {id(e): e["type"] for e in events if is_named and e != DONE and "type" in e}
     for _ in range(draw(st.integers(1, 4))):
         place = node = draw(st.sampled_from([event for event in events if event != DONE]))
         while isinstance(node, dict | list) and node:
@@ -310,7 +313,9 @@ def mutated_streams(draw):
         key = draw(st.sampled_from([*place, *ODD_KEYS]))
         place[key] = json.loads(json.dumps(draw(st.sampled_from(ODD_VALUES))))
     extra = draw(st.lists(st.sampled_from(events), max_size=2))
-    return dialect, sse(*events[: draw(st.integers(1, len(events)))], *extra)
+    chosen = [*events[: draw(st.integers(1, len(events)))], *extra]
+    lines = (f"event: {names[id(e)]}\n" if id(e) in names else "" for e in chosen)
+    return dialect, b"".join(line.encode() + sse(e) for line, e in zip(lines, chosen, strict=True))
 
 
 @given(mutated_streams())
@@ -319,7 +324,10 @@ def test_shortcuts_agree_with_the_general_path(stream):
     general = copy.copy(BUILT_IN[name].reader)
     general.read, general.is_typed = BUILT_IN[name].reader.read_payload, False
     results = []
-    for dialect in (BUILT_IN[name], msgspec.structs.replace(BUILT_IN[name], reader=general)):
+    for dialect in (
+        BUILT_IN[name],
+        msgspec.structs.replace(BUILT_IN[name], reader=general, skims={}),
+    ):
         with watch([wire], dialect=dialect, raise_on_failure=False) as watched:
             results.append((list(watched.text()), verdict(wire, dialect=dialect, keep_answer=True)))
     assert results[0] == results[1]

@@ -30,8 +30,8 @@ _BLOCK = re.compile(_COMMENT_LINES + rb"|(?:[^\r\n]++(?:\r\n?|\n|\Z))++(?:\r\n?|
 
 # A plain event has one line of data, and perhaps a name and an id. Nearly all events are plain.
 _DATA = b"data: "
-_BLANK_LINES = (b"\n", b"\r\n")
 _NAME_LINE = re.compile(rb"(?:event: ?+([!-~]{1,200}+)\r?\n)?+")
+_OTHER_ENDING = {b"\n\n": b"\r\n\r\n", b"\r\n\r\n": b"\n\n"}
 _MAX_PLAIN_FIELDS = 300
 _MAX_NAMES = 512
 _names: dict[bytes, str] = {}  # By the line that gives them. Streams use the same few.
@@ -39,7 +39,10 @@ _END_OF_LONG_LINE = re.compile(rb"(?P<last>[^\r]?)\r?\n\r?\n")
 
 
 class SseFraming:
-    __slots__ = ("_head", "_id", "_limit", "_name", "_retry", "_room", "_tail", "byte_count")
+    __slots__ = (
+        *("_ending", "_head", "_id", "_limit", "_name", "_retry", "_room", "_tail"),
+        "byte_count",
+    )
 
     content_type = SSE
     encode = staticmethod(Event.encode)
@@ -51,8 +54,9 @@ class SseFraming:
         self._tail = bytearray()
         self._id = ""
         self._retry: int | None = None
-        # What came before the data of a recent event, and the name in that.
+        # What came before and after the data of a recent event, and its name.
         self._head = _DATA
+        self._ending = b"\n\n"
         self._name = "message"
 
     @property
@@ -91,15 +95,21 @@ class SseFraming:
     def sole_event(self, chunk: Chunk) -> Event | None:
         if self._tail or type(chunk) is not bytes or (size := len(chunk)) > self._room:
             return None
-        rest = chunk.removeprefix(self._head)
-        if rest is not chunk:  # It begins as the last one did.
-            data, _, end = rest.partition(b"\n")
-            if end != b"\n":
-                data = data.removesuffix(b"\r")
-            if end in _BLANK_LINES and _CR not in data:
-                self.byte_count += size
-                return Event(self._name, data.decode("utf-8", "replace"), self._id)
-        event = self._plain_event(chunk)
+        block = chunk.removesuffix(self._ending)
+        if block is chunk:
+            self._ending = _OTHER_ENDING[self._ending]
+            block = chunk.removesuffix(self._ending)
+            if block is chunk:
+                return None
+        data = block.removeprefix(self._head)
+        if data is not block and _LF not in data and _CR not in data:  # Just like the last one.
+            try:
+                text = data.decode()  # It is quicker with no arguments.
+            except UnicodeDecodeError:
+                return None
+            self.byte_count += size
+            return Event(self._name, text, self._id)
+        event = self._plain_event(block)
         if event is not None:
             self.byte_count += size
         return event
@@ -167,30 +177,28 @@ class SseFraming:
         for block in blocks:
             data = block.removeprefix(self._head)
             if data is not block and _LF not in data and _CR not in data:
-                event: Event | None = Event(self._name, data.decode("utf-8", "replace"), self._id)
-            else:
-                event = self._plain_event(block + ending)
-            if event is not None:
+                event = Event(self._name, data.decode("utf-8", "replace"), self._id)
                 frames.append(event if bare else Frame(block + ending, event))
+            elif other := self._plain_event(block):
+                frames.append(other if bare else Frame(block + ending, other))
             else:
                 frames += self._frames_of(block + ending)
         if rest:
             frames += self._frames_of(rest)
 
     def _plain_event(self, block: bytes) -> Event | None:
-        """The event, if these bytes are exactly one plain event."""
-        fields, _, rest = block.partition(b"data:")
-        value, _, end = rest.partition(b"\n")
-        data = value.removeprefix(b" ")
-        if _CR in data:
+        """The event, if these bytes are exactly one plain event, without its last line ends."""
+        fields, has_data, rest = block.partition(b"data:")
+        data = rest.removeprefix(b" ")
+        if _LF in data:  # Some servers put fields after the data.
+            data, _, later_fields = data.partition(b"\n")
+            if fields[-1:] not in b"\n" or later_fields[:1] in b"\r\n":
+                return None
             data = data.removesuffix(b"\r")
-            if _CR in data:
-                return None
-        if end not in _BLANK_LINES:  # Some servers put fields after the data.
-            if not end.endswith((b"\n\n", b"\n\r\n")) or fields[-1:] not in b"\n":
-                return None
-            name = self._take_fields(fields + end[:-1].removesuffix(b"\r"))
-        elif name := _names.get(fields):
+            fields += later_fields + b"\n"
+        if not has_data or _CR in data:
+            return None
+        if name := _names.get(fields):
             self._head = fields + _DATA
             self._name = name
         else:
@@ -218,7 +226,7 @@ class SseFraming:
         end = _END_OF_LONG_LINE.match(blocks, line_end - 1) if line_end > _LONG_LINE else None
         if end is None or blocks.find(_CR, start, end.end("last")) >= 0:
             return []
-        empty = self._plain_event(bytes(blocks[:start]) + b"\n\n")
+        empty = self._plain_event(bytes(blocks[:start]))
         if empty is None:
             return []
         with memoryview(blocks) as view:

@@ -1,6 +1,6 @@
 """The rules of how a stream ends: what each frame does to the verdict, and what stopping does."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from .._json import DECODE_ERRORS, as_object, load
 from .._options import check_count, check_type
 from .._report import Outcome, Report
 from ..dialects import Dialect
-from ..dialects._reading import EventReader
+from ..dialects._reading import EventReader, Skim
 from ..dialects._registry import resolve
 from ..dialects._spec import DialectSpec
 from .bodies import BYTES_TO_KEEP, STREAM, Body, judge_json
@@ -28,6 +28,7 @@ from .roles import IDLE, PAYLOAD, Role
 from .verdict import ENDED, OPEN, Verdict
 
 _NO_HEAD = Head(200, None, includes_provider_message=False)
+_NO_SKIMS: Mapping[str, Skim] = {}
 
 
 class ParsedEvent(Protocol):
@@ -52,8 +53,8 @@ class Inspector:
     """
 
     __slots__ = (
-        *("_body", "_event_count", "_final_report", "_interpreter", "_limit", "_shortcut"),
-        *("_stray", "framing", "head", "progress", "saw_done", "verdict"),
+        *("_body", "_event_count", "_final_report", "_interpreter", "_limit", "_reader"),
+        *("_skims", "_stray", "framing", "head", "progress", "saw_done", "verdict"),
     )
 
     def __init__(
@@ -78,7 +79,9 @@ class Inspector:
         self._interpreter = Interpreter(None if dialect is None else resolve(dialect))
         self._limit = max_event_bytes
         self._body = STREAM
-        self._shortcut: EventReader | None = None  # Once the dialect is known, until the verdict.
+        # Two shortcuts, from when the dialect is known until the verdict.
+        self._skims = _NO_SKIMS
+        self._reader: EventReader | None = None
         self._event_count = 0
         self._stray = ""  # What has come in place of events.
         self._final_report: Report | None = None
@@ -215,22 +218,14 @@ class Inspector:
 
     def read_event(self, event: Event) -> Role:
         self._event_count += 1
-        progress = self.progress
-        name = event.event
-        data = event.data
-        reader = None if name in SPECIAL_NAMES or data == "[DONE]" else self._shortcut
         try:
-            # Shortcut: an event that fits its dialect's shape is no error, and no keep-alive.
-            while reader is not None:
-                read = reader.read  # Python finds these faster as attributes than as methods.
-                decode = reader.decode
-                try:
-                    if read(name, decode(data), progress):
-                        return PAYLOAD if progress.news is None else self._take_news()
-                except DECODE_ERRORS:
-                    pass
-                reader = reader.fallback
-            return self._read_sign(self._interpreter.interpret(event, progress))
+            skim = self._skims.get(event.event)
+            try:
+                if skim is not None and skim(event.data, self.progress):
+                    return PAYLOAD if self.progress.news is None else self._take_news()
+            except DECODE_ERRORS:
+                pass
+            return self._read_in_full(event)
         except AnswerTooLarge:
             return self._reject("The answer is larger than 64 MiB.", "answer_too_large")
 
@@ -258,6 +253,21 @@ class Inspector:
                 break
         return events
 
+    def _read_in_full(self, event: Event) -> Role:
+        progress = self.progress
+        reader = self._reader
+        name = event.event
+        # Shortcut: an event that fits its dialect's shape is no error, and no keep-alive.
+        if reader is not None and name not in SPECIAL_NAMES and event.data != "[DONE]":
+            read = reader.read  # Python finds these faster as attributes than as methods.
+            decode = reader.decode
+            try:
+                if read(name, decode(event.data), progress):
+                    return PAYLOAD if progress.news is None else self._take_news()
+            except DECODE_ERRORS:
+                pass
+        return self._read_sign(self._interpreter.interpret(event, progress))
+
     def _read_sign(self, sign: Sign) -> Role:
         if sign is DONE:
             return self._read_done()
@@ -270,15 +280,20 @@ class Inspector:
         if self.progress.news is not None:
             return self._take_news()
         if self.verdict.phase is OPEN:
-            self._choose_shortcut()
+            self._choose_shortcuts()
         return Role.TRAILER if self.verdict.phase is ENDED else PAYLOAD
 
-    def _choose_shortcut(self) -> None:
+    def _choose_shortcuts(self) -> None:
         dialect = self._interpreter.dialect
         if dialect is None or not dialect.reader.is_typed:
-            self._shortcut = None
-        elif dialect.skim is None or self.progress.response_id or self.progress.has_output:
-            self._shortcut = dialect.skim or dialect.reader
+            self._drop_shortcuts()
+        elif not dialect.skims or self.progress.response_id or self.progress.has_output:
+            self._skims = dialect.skims
+            self._reader = dialect.reader
+
+    def _drop_shortcuts(self) -> None:
+        self._skims = _NO_SKIMS
+        self._reader = None
 
     def _take_news(self) -> Role:
         """The event has ended the stream, one way or the other."""
@@ -299,7 +314,7 @@ class Inspector:
 
     def _settle(self) -> None:
         self.progress.settle()
-        self._shortcut = None
+        self._drop_shortcuts()
 
     def _read_done(self) -> Role:
         self.saw_done = True

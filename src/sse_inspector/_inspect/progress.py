@@ -318,7 +318,7 @@ class Progress:
 
     def add_usage(self, usage: Usage) -> None:
         old = self._usage
-        self._usage = usage if old is None or old == usage else merged(old, usage)
+        self._usage = usage if old is None else merged(old, usage)
         self._is_usage_final = self.finish_reason is not None
 
     def fail(self, envelope: object) -> None:

@@ -145,6 +145,7 @@ class Session:
     def _forward_all(self, frames: Sequence[Frame | Event], now: float) -> Iterator[Any]:
         inspector = self.inspector
         form = self._form
+        text = self._text
         has_payload = False
         for frame in frames if self.splice is None else self._spliced(frames, self.splice, now):
             if self.is_over:
@@ -160,7 +161,8 @@ class Session:
                 if form is _EVENTS:
                     yield event
                 elif form is _TEXT:
-                    yield from self._pop_text()
+                    yield from text
+                    text.clear()
                 else:
                     yield _as_frame(frame).wire
                 continue

@@ -12,6 +12,12 @@ from ._listener import Listener
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 
+Skim = Callable[[str, Listener], bool]
+"""Reads the data of a routine event, and decodes no more of it than it must.
+
+For any other event it tells nothing, and returns False or raises one of `DECODE_ERRORS`.
+"""
+
 _UNFIT = object()
 
 
@@ -27,14 +33,10 @@ class _MiniMaxStatus(Shape, gc=False):
     status_code: Literal[0] = 0
 
 
-class EventShape(Shape, gc=False):
-    """A whole event. It fails to decode wherever `carries_error` could be true of it.
-
-    A subclass that gives one of these fields another type must leave errors unread.
-    """
+class TaggedEvent(Shape, gc=False):
+    """An event of the one `type` that a subclass gives as its `tag`. Otherwise as `EventShape`."""
 
     error: None = None
-    type: None = None
     event_type: None = None
     object: Literal["chat.completion.chunk", "chat.completion", "text_completion", "", None] = None
     data: _WithoutError | None = None
@@ -43,28 +45,34 @@ class EventShape(Shape, gc=False):
     base_resp: _MiniMaxStatus | None = None
 
 
+class EventShape(TaggedEvent, gc=False):
+    """A whole event. It fails to decode wherever `carries_error` could be true of it.
+
+    A subclass that gives one of these fields another type must leave errors unread.
+    """
+
+    type: None = None
+
+
 class EventReader:
     """`read(name, event, listener)` tells the listener what an event of this shape says.
 
     For an event that it does not know, it tells nothing and returns False.
     """
 
-    __slots__ = ("_shape", "decode", "fallback", "is_typed", "opening", "read")
+    __slots__ = ("_shape", "decode", "is_typed", "opening", "read")
 
     def __init__(
         self,
         shape: Any,
         read: Callable[[str, Any, Listener], bool],
         *,
-        fallback: "EventReader | None" = None,
         is_typed: bool = True,
         opening: str | None = None,
     ) -> None:
         self.opening = opening
         """A shortcut: the pattern of a first event that the dialect's `claims` is sure to take."""
         self.read = read
-        self.fallback = fallback
-        """For the events that this one does not know."""
         self.is_typed = is_typed
         """False if the shape is a plain dict, so that decoding does not rule out an error."""
         self.decode = msgspec.json.Decoder(shape).decode

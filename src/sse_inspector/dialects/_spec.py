@@ -13,7 +13,7 @@ from .._json import Payload
 from .._report import IncompleteReason
 from ._listener import Listener
 from ._meaning import Meaning
-from ._reading import EventReader
+from ._reading import EventReader, Skim
 from ._recovery import Continuation, Resumption
 from ._writing import Writer
 
@@ -61,8 +61,8 @@ class DialectSpec(msgspec.Struct, frozen=True, kw_only=True):
 
     # Reading.
     reader: EventReader
-    skim: EventReader | None = None
-    """A shortcut that decodes less, for the commonest events. It must agree with `reader`."""
+    skims: Mapping[str, Skim] = {}
+    """Shortcuts for the commonest events, by their name. They must agree with `reader`."""
     claims: Callable[[str, Payload], bool] = lambda name, payload: False
     """Whether an event shows a stream to be of this dialect."""
     has_common_names: bool = False

@@ -4,6 +4,7 @@ from ..._report import IncompleteReason
 from .._spec import DialectSpec, Ending, Stop
 from . import reader
 from .continuation import CONTINUATION
+from .skims import SKIMS
 from .writer import WRITER
 
 _ENDINGS: dict[str, Ending] = {
@@ -22,6 +23,7 @@ _ENDINGS: dict[str, Ending] = {
 DIALECT = DialectSpec(
     name="anthropic",
     reader=reader.READER,
+    skims=SKIMS,
     claims=reader.claims,
     read_whole=reader.read_whole,
     endings=_ENDINGS,

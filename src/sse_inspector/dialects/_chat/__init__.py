@@ -10,6 +10,7 @@ from ..._report import IncompleteReason
 from .._spec import DialectSpec, Ending, Stop
 from . import reader
 from .continuation import CONTINUATION
+from .skims import SKIMS
 from .writer import WRITER
 
 _ENDINGS: dict[str, Ending] = {
@@ -56,7 +57,7 @@ _CHAT = DialectSpec(
     name="chat",
     reader=reader.READER,
     claims=reader.claims,
-    skim=reader.SKIM,
+    skims=SKIMS,
     read_whole=reader.read_whole,
     endings=_ENDINGS,
     ends_at_done=True,

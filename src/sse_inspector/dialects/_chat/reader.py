@@ -1,9 +1,5 @@
 """Reading chat chunks."""
 
-from typing import Annotated, Literal
-
-import msgspec
-
 from ..._errors.envelopes import is_set
 from ..._json import Payload, as_count, as_object, as_objects, as_text
 from ..._report import Usage
@@ -29,7 +25,7 @@ class _Details(Shape, gc=False):
     reasoning_tokens: Count | None = None
 
 
-class _Counts(Shape, gc=False):
+class Counts(Shape, gc=False):
     prompt_tokens: Count | None = None
     completion_tokens: Count | None = None
     total_tokens: Count | None = None
@@ -44,7 +40,7 @@ class _Counts(Shape, gc=False):
 
 class _Groq(Shape, gc=False):
     error: None = None
-    usage: _Counts | None = None
+    usage: Counts | None = None
 
 
 class _Choice(Shape, gc=False):
@@ -57,14 +53,14 @@ class _Choice(Shape, gc=False):
     stop_reason: str | int | None = None  # vLLM
     matched_stop: str | int | None = None  # SGLang
     error: object = None  # OpenRouter
-    usage: _Counts | None = None  # Moonshot
+    usage: Counts | None = None  # Moonshot
 
 
 class _Chunk(EventShape, gc=False):
     id: str | None = None
     model: str | None = None
     choices: list[_Choice] | None = None
-    usage: _Counts | None = None
+    usage: Counts | None = None
     x_groq: _Groq | None = None  # type: ignore[assignment]
 
 
@@ -87,7 +83,7 @@ def _read(name: str, chunk: _Chunk, listener: Listener) -> bool:
         _read_choice(choice, listener)
         counts = counts or choice.usage
     if counts is not None:
-        listener.add_usage(_usage(counts))
+        listener.add_usage(usage_of(counts))
     return True
 
 
@@ -226,7 +222,7 @@ def _read_call(call: Payload, choice: int, listener: Listener) -> None:
     listener.add_call(said, choice)
 
 
-def _usage(counts: _Counts) -> Usage:
+def usage_of(counts: Counts) -> Usage:
     prompt = counts.prompt_tokens
     completion = counts.completion_tokens
     cached = (
@@ -258,69 +254,3 @@ def _usage(counts: _Counts) -> Usage:
 READER = EventReader(
     _Chunk, _read, opening=r'\{"id": ?"[^"]*", ?"object": ?"chat\.completion\.chunk"'
 )
-
-# The shortcut: one more piece of the first choice, and nothing else. Its shapes also fit the other
-# common chunks, since a failure to decode costs more than a second decoding.
-
-
-class _Piece(msgspec.Struct, gc=False):
-    arguments: str = ""
-    name: str | None = None
-
-
-class _PieceOfCall(msgspec.Struct, gc=False):
-    function: _Piece
-    index: Count = 0
-    id: str | None = None
-
-
-class _RoutineDelta(msgspec.Struct, gc=False):
-    content: str | None = None
-    reasoning: str | None = None
-    reasoning_content: str | None = None
-    tool_calls: Annotated[list[_PieceOfCall], msgspec.Meta(max_length=1)] | None = None
-    refusal: Literal["", None] = None
-    function_call: None = None
-    executed_tools: None = None
-    audio: None = None
-    images: None = None
-
-
-class _RoutineChoice(msgspec.Struct, gc=False):
-    index: Literal[0] = 0
-    delta: _RoutineDelta | None = None
-    finish_reason: str | None = None
-    error: None = None
-    usage: None = None
-
-
-class _RoutineChunk(EventShape, kw_only=True, gc=False):
-    choices: Annotated[list[_RoutineChoice], msgspec.Meta(max_length=1)]
-    usage: _Counts | None = None
-    x_groq: None = None
-
-
-def _skim(name: str, chunk: _RoutineChunk, listener: Listener) -> bool:
-    for choice in chunk.choices:
-        delta = choice.delta
-        if delta is None or choice.finish_reason:
-            return False
-        reasoning = delta.reasoning or delta.reasoning_content
-        if delta.tool_calls:
-            call = delta.tool_calls[0]
-            piece = call.function.arguments
-            if not piece or call.id or call.function.name or delta.content or reasoning:
-                return False
-            listener.add_arguments(call.index, piece)
-        elif delta.content and not reasoning:
-            listener.add_text(delta.content)
-        elif reasoning and not delta.content:
-            listener.add_reasoning(reasoning)
-        else:
-            return False
-    if chunk.usage is not None:
-        listener.add_usage(_usage(chunk.usage))
-    return True
-
-
-SKIM = EventReader(_RoutineChunk, _skim, fallback=READER)

@@ -7,6 +7,7 @@ from ..._report import IncompleteReason
 from .._spec import DialectSpec, Ending, Stop
 from . import reader
 from .continuation import CONTINUATION
+from .skims import SKIMS
 from .writer import WRITER
 
 _FILTERS = (
@@ -41,7 +42,7 @@ def _error_body(wording: Wording) -> Payload:
 DIALECT = DialectSpec(
     name="gemini",
     reader=reader.READER,
-    skim=reader.SKIM,
+    skims=SKIMS,
     claims=reader.claims,
     read_whole=reader.read_whole,
     endings=_ENDINGS,

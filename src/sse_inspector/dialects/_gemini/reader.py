@@ -1,9 +1,5 @@
 """Reading Gemini's chunks."""
 
-from typing import Literal
-
-import msgspec
-
 from ..._json import Payload, as_objects, as_text
 from ..._report import Usage
 from .._listener import Call, Listener
@@ -20,7 +16,7 @@ class _FunctionCall(Shape, rename="camel", gc=False):
     will_continue: bool | None = None
 
 
-class _Part(Shape, rename="camel", gc=False):
+class Part(Shape, rename="camel", gc=False):
     text: str | None = None
     thought: bool | None = None
     function_call: _FunctionCall | None = None
@@ -35,7 +31,7 @@ class _Part(Shape, rename="camel", gc=False):
 
 
 class _Content(Shape, gc=False):
-    parts: list[_Part] | None = None
+    parts: list[Part] | None = None
 
 
 class _Candidate(Shape, rename="camel", gc=False):
@@ -48,7 +44,7 @@ class _Feedback(Shape, rename="camel", gc=False):
     block_reason: str | None = None
 
 
-class _Counts(Shape, rename="camel", gc=False):
+class Counts(Shape, rename="camel", gc=False):
     prompt_token_count: Count | None = None
     candidates_token_count: Count | None = None
     cached_content_token_count: Count = 0
@@ -58,7 +54,7 @@ class _Counts(Shape, rename="camel", gc=False):
 
 class _Chunk(EventShape, rename="camel", gc=False):
     candidates: list[_Candidate] | None = None
-    usage_metadata: _Counts | None = None
+    usage_metadata: Counts | None = None
     prompt_feedback: _Feedback | None = None
     response_id: str | None = None
     model_version: str | None = None
@@ -82,13 +78,13 @@ def _read(name: str, chunk: _Chunk, listener: Listener) -> bool:
         if candidate.index or not parts or not parts[0].text:
             listener.open_choice(candidate.index)
         for part in parts or ():
-            _read_part(part, candidate.index, listener)
+            read_part(part, candidate.index, listener)
         if candidate.finish_reason:
             listener.finish(candidate.finish_reason, candidate.index)
     if chunk.prompt_feedback and chunk.prompt_feedback.block_reason:
         listener.finish(chunk.prompt_feedback.block_reason, native="safety")
     if chunk.usage_metadata is not None:
-        listener.add_usage(_usage(chunk.usage_metadata))
+        read_counts(chunk.usage_metadata, listener)
     return True
 
 
@@ -97,7 +93,7 @@ def read_whole(payload: Payload, listener: Listener) -> bool:
     return is_answer and READER.read_payload("", payload, listener)
 
 
-def _read_part(part: _Part, choice: int, listener: Listener) -> None:
+def read_part(part: Part, choice: int, listener: Listener) -> None:
     if part.text and part.thought:
         listener.add_reasoning(part.text, choice)
     elif part.text:
@@ -128,7 +124,7 @@ def _patch(partial: Payload) -> tuple[str, object]:
     return as_text(partial.get("jsonPath")), value
 
 
-def _usage(counts: _Counts) -> Usage:
+def read_counts(counts: Counts, listener: Listener) -> None:
     given = counts.prompt_token_count
     made = counts.candidates_token_count
     thoughts = counts.thoughts_token_count
@@ -136,41 +132,9 @@ def _usage(counts: _Counts) -> Usage:
         given = (given or 0) + counts.tool_use_prompt_token_count
     if thoughts:
         made = (made or 0) + thoughts
-    return Usage(given, made, counts.cached_content_token_count, 0, thoughts)
+    cached = counts.cached_content_token_count
+    if given is not None or made is not None or cached:  # Vertex has none until its last chunk.
+        listener.add_usage(Usage(given, made, cached, 0, thoughts))
 
 
 READER = EventReader(_Chunk, _read, opening=r'\{"candidates": ?\[\{"content": ?\{')
-
-# The shortcut: one more part of the first candidate, and perhaps its end.
-
-
-class _RoutineContent(msgspec.Struct, gc=False):
-    parts: tuple[_Part]
-
-
-class _RoutineCandidate(msgspec.Struct, rename="camel", gc=False):
-    content: _RoutineContent
-    index: Literal[0] = 0
-    finish_reason: str | None = None
-
-
-class _RoutineChunk(EventShape, kw_only=True, rename="camel", gc=False):
-    candidates: tuple[_RoutineCandidate]
-    usage_metadata: _Counts | None = None
-    prompt_feedback: None = None
-
-
-def _skim(name: str, chunk: _RoutineChunk, listener: Listener) -> bool:
-    candidate = chunk.candidates[0]
-    part = candidate.content.parts[0]
-    if not part.text:
-        listener.open_choice(0)
-    _read_part(part, 0, listener)
-    if candidate.finish_reason:
-        listener.finish(candidate.finish_reason)
-    if chunk.usage_metadata is not None:
-        listener.add_usage(_usage(chunk.usage_metadata))
-    return True
-
-
-SKIM = EventReader(_RoutineChunk, _skim, fallback=READER)

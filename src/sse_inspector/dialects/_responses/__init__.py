@@ -8,6 +8,7 @@ from .._recovery import Resumption
 from .._spec import DialectSpec, Ending, Stop
 from .._writing import typed_event
 from . import reader
+from .skims import SKIMS
 from .writer import WRITER, number_after
 
 _ENDINGS: dict[str, Ending] = {
@@ -47,6 +48,7 @@ def _error_frame(wording: Wording, last: Payload) -> bytes:
 DIALECT = DialectSpec(
     name="responses",
     reader=reader.READER,
+    skims=SKIMS,
     claims=reader.claims,
     read_whole=reader.read_whole,
     endings=_ENDINGS,

@@ -9,11 +9,15 @@ from .._reading import Count, EventReader, EventShape, Shape, kind_of, leniently
 
 _MARKS = frozenset(("response", "sequence_number", "output_index", "delta", "item"))
 _ENDS = ("completed", "incomplete", "failed", "cancelled", "done")
-_REASONING_DELTAS = frozenset(
+TEXT_DELTA = "response.output_text.delta"
+REASONING_DELTAS = frozenset(
     ("response.reasoning_summary_text.delta", "response.reasoning_text.delta")
 )
-_ARGUMENT_DELTAS = frozenset(
+ARGUMENT_DELTAS = frozenset(
     ("response.function_call_arguments.delta", "response.custom_tool_call_input.delta")
+)
+HOSTED_DELTAS = frozenset(
+    ("response.code_interpreter_call_code.delta", "response.mcp_call_arguments.delta")
 )
 _QUIET_SUBJECTS = ("metadata", "rate_limits", "mcp_list_tools", "compaction")
 _QUIET_ITEMS = frozenset(
@@ -99,11 +103,11 @@ def claims(name: str, payload: Payload) -> bool:
 
 def _read(name: str, event: _Event, listener: Listener) -> bool:
     kind = event.type or name
-    if kind == "response.output_text.delta":
+    if kind == TEXT_DELTA:
         listener.add_text(event.delta)
-    elif kind in _REASONING_DELTAS:
+    elif kind in REASONING_DELTAS:
         listener.add_reasoning(event.delta)
-    elif kind in _ARGUMENT_DELTAS:
+    elif kind in ARGUMENT_DELTAS:
         listener.add_arguments(event.output_index, event.delta)
     elif kind in _EVENTS:
         _EVENTS[kind](event, listener)
@@ -179,10 +183,6 @@ def _text_done(event: _Event, listener: Listener) -> None:
 
 def _refusal_delta(event: _Event, listener: Listener) -> None:
     listener.add_refusal(event.delta)
-
-
-def _hosted_tool(event: _Event, listener: Listener) -> None:
-    listener.note_hosted_tool()
 
 
 def _refusal_done(event: _Event, listener: Listener) -> None:
@@ -302,8 +302,6 @@ _EVENTS: dict[str, Callable[[_Event, Listener], None]] = {
     "response.refusal.done": _refusal_done,
     "response.function_call_arguments.done": _arguments_done,
     "response.custom_tool_call_input.done": _input_done,
-    "response.code_interpreter_call_code.delta": _hosted_tool,
-    "response.mcp_call_arguments.delta": _hosted_tool,
 }
 
 READER = EventReader(
