@@ -235,16 +235,18 @@ def test_plain_exceptions(error, category):
     assert (normalize(error).category, normalize(error).source) == (category, "exception")
 
 
-def closed_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return f"http://127.0.0.1:{listener.getsockname()[1]}"
+@pytest.fixture
+def refusing_url():
+    with socket.socket() as deaf:  # It is bound and does not listen, so it refuses.
+        deaf.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{deaf.getsockname()[1]}"
 
 
-def test_real_httpx_exceptions(http, sse_server):
+def test_real_httpx_exceptions(http, sse_server, refusing_url):
     answer = Script().text("Hi")
     server = sse_server(answer.reset(), answer.stall(), Script.status(429, retry_after=2))
     found = []
-    for url in (server.url, server.url, server.url, closed_port()):
+    for url in (server.url, server.url, server.url, refusing_url):
         with pytest.raises(http.HTTPError) as caught:
             http.post(url, timeout=0.3).raise_for_status()
         found.append((normalize(caught.value).category, normalize(caught.value).retry_after))
@@ -252,7 +254,7 @@ def test_real_httpx_exceptions(http, sse_server):
 
 
 @pytest.mark.parametrize("client", ["requests", "urllib3"])
-def test_real_requests_and_urllib3_exceptions(client, sse_server):
+def test_real_requests_and_urllib3_exceptions(client, sse_server, refusing_url):
     import requests
     import urllib3
 
@@ -266,17 +268,15 @@ def test_real_requests_and_urllib3_exceptions(client, sse_server):
     answer = Script().text("Hi")
     server = sse_server(answer.reset(), answer.stall(), answer.header("content-encoding", "gzip"))
     found = []
-    with socket.socket() as deaf:  # It is bound and does not listen, so it refuses.
-        deaf.bind(("127.0.0.1", 0))
-        for url in (*[server.url] * 3, f"http://127.0.0.1:{deaf.getsockname()[1]}"):
-            with pytest.raises((requests.RequestException, urllib3.exceptions.HTTPError)) as caught:
-                post(url)
-            found.append(normalize(caught.value).category)
+    for url in (*[server.url] * 3, refusing_url):
+        with pytest.raises((requests.RequestException, urllib3.exceptions.HTTPError)) as caught:
+            post(url)
+        found.append(normalize(caught.value).category)
     assert found == ["network", "timeout", "schema", "network"]
 
 
 @pytest.mark.parametrize("dialect", SDK_DIALECTS)
-def test_real_sdk_exceptions(dialect, sse_server):
+def test_real_sdk_exceptions(dialect, sse_server, refusing_url):
     import httpx2
 
     def failure_from(url):
@@ -289,7 +289,7 @@ def test_real_sdk_exceptions(dialect, sse_server):
     failure = failure_from(sse_server(refusal).url)
     assert (failure.category, failure.source, failure.status) == ("quota", "http", 429)
     assert (failure.retry_after, failure.request_id) == (7, "req_1")
-    assert failure_from(closed_port()).category == "network"
+    assert failure_from(refusing_url).category == "network"
     if dialect != "responses":  # That SDK only yields the error event.
         failure = failure_from(sse_server(Script(dialect).text("Hi").error()).url)
         assert (failure.category, failure.source) == ("upstream", "stream")

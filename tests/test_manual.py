@@ -3,9 +3,11 @@
 import doctest
 import pkgutil
 import re
+import runpy
 import shlex
 import subprocess
 import sys
+from contextlib import chdir
 from importlib import import_module
 
 import pytest
@@ -55,13 +57,19 @@ WITH_CODE = [page for page in PAGES if blocks(page, "python") and page.name != "
 
 
 @pytest.mark.parametrize("page", WITH_CODE, ids=lambda page: page.name)
-def test_a_pages_code_runs_and_prints_what_it_shows(page, pytester):
+def test_a_pages_code_runs_and_prints_what_it_shows(page, request, tmp_path, capsys, caplog):
     code = "\n".join(blocks(page, "python"))
     if "def test_" in code:
+        pytester = request.getfixturevalue("pytester")
         pytester.makepyfile(code)
         assert pytester.runpytest_subprocess().ret == 0
-    else:
-        assert python("-c", code) == "".join(blocks(page, "text"))
+        return
+    program = tmp_path / "page.py"
+    program.write_text(code, "utf-8")
+    with chdir(REPO):  # In this process, since a new one would import the SDKs again.
+        runpy.run_path(str(program), run_name="__main__")
+    assert capsys.readouterr() == ("".join(blocks(page, "text")), "")
+    assert caplog.messages == []
 
 
 @pytest.mark.parametrize("page", [*PAGES, REPO / "CHANGELOG.md"], ids=lambda page: page.name)

@@ -1,6 +1,6 @@
 import itertools
 import os
-import socket
+import re
 import subprocess
 import sys
 import time
@@ -21,21 +21,18 @@ ANSWER = Script().text("One ", "two.")
 
 
 @pytest.fixture(scope="module")
-def gateway():
+def gateway(tmp_path_factory):
     """The example gateway under uvicorn, and its upstream."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with ScriptedServer() as upstream:
-        env = {**os.environ, "UPSTREAMS": upstream.url, "KEYS": KEY, "PORT": str(port)}
+    log = tmp_path_factory.mktemp("gateway") / "log"
+    with ScriptedServer() as upstream, log.open("w") as output:
+        env = {**os.environ, "UPSTREAMS": upstream.url, "KEYS": KEY, "PORT": "0"}
         command = [sys.executable, REPO / "examples/gateway.py"]
-        with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as process:
+        with subprocess.Popen(command, env=env, stdout=output, stderr=output) as process:
             try:
-                for _ in range(400):
-                    with socket.socket() as attempt:
-                        if attempt.connect_ex(("127.0.0.1", port)) == 0:
-                            break
-                    time.sleep(0.05)
-                yield f"http://127.0.0.1:{port}", upstream
+                while not (found := re.search(r"running on (\S+) ", log.read_text())):
+                    assert process.poll() is None, log.read_text()
+                    time.sleep(0.02)
+                yield found[1], upstream
             finally:
                 process.kill()
 

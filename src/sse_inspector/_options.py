@@ -27,7 +27,8 @@ def check_count(name: str, value: object, least: int = 1, most: int | None = Non
 
 def check_type(name: str, value: object, kind: type, *, optional: bool = False) -> None:
     if not isinstance(value, kind) and not (optional and value is None):
-        raise TypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+        article = "an" if kind.__name__[0] in "AEIOUaeiou" else "a"
+        raise TypeError(f"{name} must be {article} {kind.__name__}, not {type(value).__name__}")
 
 
 def check_header_text(name: str, value: str | None) -> None:

@@ -26,7 +26,7 @@ def error_of(
         return None
     has_failed_at_a_frame = session.last_frame is not None and not is_untouched
     if cause is None or has_failed_at_a_frame:
-        return None if session.is_tolerated else _make(library.__name__, "ReadError", report)
+        return None if session.fails_quietly else _make(library.__name__, "ReadError", report)
     if not isinstance(cause, Interruption):
         return cause  # The library's own error.
     base_name = "ReadTimeout" if isinstance(cause, Expired) else "ReadError"

@@ -38,7 +38,7 @@ _UNREAD_STREAMS = re.compile(
 
 class ResponsePlan:
     def __init__(
-        self, response: httpx.Response, traits: RequestTraits, observes: bool, is_recovery: bool
+        self, response: httpx.Response, traits: RequestTraits, observes: bool, is_takeover: bool
     ) -> None:
         self.response = response
         self._traits = traits
@@ -46,7 +46,7 @@ class ResponsePlan:
         self._body = _body_of(response, traits)
         self._is_an_answer = self._body is Body.STREAM and _may_be_an_answer(response, traits)
         # A resumption or a continuation joins a stream that the caller has, so it must be one.
-        self.is_framed = is_recovery or (self._is_an_answer and not observes)
+        self.is_framed = is_takeover or (self._is_an_answer and not observes)
 
     @property
     def is_json(self) -> bool:
@@ -73,7 +73,7 @@ class ResponsePlan:
         is_unexpected = kind != SSE and (
             traits.dialect is None or traits.dialect.content_type != kind
         )
-        session.is_feed = traits.is_feed or is_unexpected
+        session.may_be_a_feed = traits.is_feed or is_unexpected
         if traits.is_feed or (is_unexpected and traits.dialect is None):
             session.inspector.expect_any_events()
         if not traits.gets_stream:
@@ -84,10 +84,10 @@ class ResponsePlan:
         session = exchange.session
         status = self._source.status
         if self._body is Body.STREAM:
-            session.is_feed = self._traits.is_feed or not self._is_an_answer
+            session.may_be_a_feed = self._traits.is_feed or not self._is_an_answer
         else:
-            session.is_feed = status < 400 and _may_leave_unread(self.response, self._traits)
-        if session.is_feed:
+            session.may_be_a_feed = status < 400 and _may_leave_unread(self.response, self._traits)
+        if session.may_be_a_feed:
             session.inspector.expect_any_events()
         read_untouched(exchange, self._source, self._body, link)
         # A read that times out loses the body, so only one that we would discard is hurried.

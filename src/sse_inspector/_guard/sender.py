@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from .._framing.sse import SSE
-from .._inspect.inspector import Inspector
 from .._io.attempts import NextStep
 from .._io.exchange import Exchange
 from .._io.httpx_shapes import library_of
@@ -23,10 +21,10 @@ from .._session.timers import Timers
 from . import redirects, sdk_retries
 from .errors import error_of
 from .reading import ResponsePlan, start_stream_timers
-from .recovery import Recovery, recovery_for
 from .request import RequestTraits
 from .route import Route
 from .settings import REPLAYABLE, Settings
+from .takeover import Takeover
 from .trail import Trail
 
 if TYPE_CHECKING:
@@ -34,6 +32,8 @@ if TYPE_CHECKING:
 
 
 class GuardSender:
+    """The guard's side of `Attempts`: it sends each attempt, and says what could follow it."""
+
     def __init__(
         self,
         settings: Settings,
@@ -55,8 +55,7 @@ class GuardSender:
         self._tally = trail.tally
         self._send = send
         self._is_blocking = is_blocking
-        self._recovery: Recovery | None = None
-        self._broken: Inspector | None = None  # Of a stream that the caller has part of.
+        self._takeover = Takeover(request, traits)
         self._override = request.extensions.get(REPLAYABLE)
         check_type(REPLAYABLE, self._override, bool, optional=True)
 
@@ -75,26 +74,18 @@ class GuardSender:
         replay = self._tally.policy.replay
         return replay is Replay.UNSAFE or (replay is not Replay.UNKNOWN and self.is_replayable)
 
+    # What `Attempts` asks, in its order
+
     async def send(self, exchange: Exchange) -> bool:
-        session = exchange.session
         self.plan = None
-        if self._broken is not None:
-            session.inspector.take_over(self._broken)
-        request = self._outgoing()
-        link = self._link(request, session.timers)
+        request = self._next_request(exchange.session)
+        link = self._link(request, exchange.session.timers)
         response = await exchange.connect(lambda: self._send(request), link)
         if response is None:
             return True
-        response.extensions[LINK] = link
-        is_recovery = self._broken is not None
-        self.plan = ResponsePlan(response, self._traits, self._settings.observe, is_recovery)
-        if not is_recovery:
-            exchange.hold = self._hold_for(self.plan, response)
-        self.plan.start(exchange, self._tally.policy, link)
-        if self.plan.is_framed:
-            self._follow(session)
-        elif response.has_redirect_location:  # It is no attempt: the next hop is.
-            self._note_redirect(request)
+        self._start_reading(exchange, response, link)
+        if response.has_redirect_location and not self._takeover.is_under_way:
+            self._note_redirect(request)  # It is no attempt: the next hop is.
         return not self._trail.was_redirected
 
     def review(self, exchange: Exchange, report: Report) -> NextStep:
@@ -102,40 +93,27 @@ class GuardSender:
         if report.failure is None and report.incomplete_reason is None:
             return next_step
         self._trail.stops_sdk_retries = self.stops_sdk_retries
-        recovery = self._recovery
-        is_handed_on = self._broken is not None or not exchange.is_unseen
-        if recovery and is_handed_on and recovery.is_possible(exchange.session, report):
-            return replace(next_step, kind=recovery.kind)
-        return replace(next_step, is_replayable=self.is_replayable and not is_handed_on)
+        if exchange.is_unseen and not self._takeover.is_under_way:
+            return replace(next_step, is_replayable=self.is_replayable)
+        kind = self._takeover.kind_after(exchange.session, report)
+        if kind is None:
+            return replace(next_step, is_replayable=False)
+        return replace(next_step, kind=kind)
 
     def prepare(self, exchange: Exchange, kind: AttemptKind) -> bool:
-        if self._recovery is None or kind is AttemptKind.RETRY:
-            self._recovery = None
-            return True
-        self._broken = exchange.session.inspector
-        return self._recovery.prepare(exchange.session)
+        return self._takeover.prepare(exchange.session, kind)
 
     def error(self, exchange: Exchange, report: Report) -> Exception | None:
         is_untouched = self.plan is not None and not self.plan.is_framed
         error = error_of(exchange, report, library_of(self._request), is_untouched=is_untouched)
-        # A body that failed after it was handed on is the SDK's to retry, if that is safe.
-        was_ours = report.attempt is None or report.attempt.decision.reason != Reason.NOT_REPLAYABLE
-        is_safe = self._tally.policy.replay is Replay.SAFE
-        if error is not None and self.stops_sdk_retries and (was_ours or not is_safe):
+        if error is not None and not self._may_an_sdk_retry(report):
             sdk_retries.remember_error(self._request, self._trail, error)
         return error
 
-    def _outgoing(self) -> httpx.Request:
-        original = self._request
-        request = library_of(original).Request(
-            original.method,
-            original.url,
-            headers=original.headers,
-            stream=original.stream,
-            extensions=dict(original.extensions),
-        )
-        if self._broken is not None and self._recovery is not None:
-            request = self._recovery.rewrite(request)
+    # The request
+
+    def _next_request(self, session: Session) -> httpx.Request:
+        request = self._takeover.begin(session, _copy_of(self._request))
         if self.route is not None:
             request = self.route.next_request(request)
         elif self._trail.credentials and not self._settings.observe:
@@ -157,15 +135,34 @@ class GuardSender:
             request.extensions["timeout"] = PhaseTimeouts(own, timers, self._is_blocking)
         return link
 
-    def _follow(self, session: Session) -> None:
-        """Keep track of what it would take to recover this stream."""
-        if self._broken is None and session.inspector.framing.content_type == SSE:
+    # The response
+
+    def _start_reading(
+        self, exchange: Exchange, response: httpx.Response, link: Link | None
+    ) -> None:
+        policy = self._tally.policy
+        is_takeover = self._takeover.is_under_way
+        response.extensions[LINK] = link
+        self.plan = ResponsePlan(response, self._traits, self._settings.observe, is_takeover)
+        if not is_takeover:
+            exchange.hold = HoldBack(self._hold_until(self.plan))
+        self.plan.start(exchange, policy, link)
+        if self.plan.is_framed:
             continue_with = self._settings.continue_with if self.is_replayable else None
-            self._recovery = recovery_for(
-                self._request, self._traits, self._tally.policy, continue_with
-            )
-        if self._recovery is not None:
-            self._recovery.follow(session)
+            self._takeover.follow(exchange.session, policy, continue_with)
+
+    def _hold_until(self, plan: ResponsePlan) -> HoldUntil | None:
+        """How long to hold back a response, so that it can still be replaced."""
+        tally = self._tally
+        if plan.response.status_code >= 400:
+            is_repeated = self.stops_sdk_retries and sdk_retries.ignores_the_header(self._request)
+            may_be_retried = tally.may_retry and self.is_replayable
+            return HoldUntil.END if is_repeated or may_be_retried else None
+        if not self.is_replayable or self._traits.is_read_only:
+            return None
+        if plan.is_framed:
+            return tally.hold_until
+        return HoldUntil.END if plan.is_json and tally.hold_until else None
 
     def _note_redirect(self, request: httpx.Request) -> None:
         trail = self._trail
@@ -174,15 +171,20 @@ class GuardSender:
         if self.route is not None:
             self.route.review(Report(Outcome.COMPLETED))  # The upstream is there, at least.
 
-    def _hold_for(self, plan: ResponsePlan, response: httpx.Response) -> HoldBack:
-        """What to hold back of a response, so that it can still be replaced."""
-        tally = self._tally
-        if response.status_code >= 400:
-            is_repeated = self.stops_sdk_retries and sdk_retries.ignores_the_header(self._request)
-            is_needed = is_repeated or (tally.may_retry and self.is_replayable)
-            return HoldBack(HoldUntil.END if is_needed else None)
-        if not self.is_replayable or self._traits.is_read_only:
-            return HoldBack()
-        if plan.is_framed:
-            return HoldBack(tally.hold_until)
-        return HoldBack(HoldUntil.END if plan.is_json and tally.hold_until else None)
+    def _may_an_sdk_retry(self, report: Report) -> bool:
+        """A body that failed after it was handed on is the SDK's to retry, if that is safe."""
+        if not self.stops_sdk_retries:
+            return True
+        attempt = report.attempt
+        was_handed_on = attempt is not None and attempt.decision.reason == Reason.NOT_REPLAYABLE
+        return was_handed_on and self._tally.policy.replay is Replay.SAFE
+
+
+def _copy_of(request: httpx.Request) -> httpx.Request:
+    return library_of(request).Request(
+        request.method,
+        request.url,
+        headers=request.headers,
+        stream=request.stream,
+        extensions=dict(request.extensions),
+    )

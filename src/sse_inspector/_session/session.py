@@ -35,7 +35,8 @@ _PAYLOAD_ROLES = (PAYLOAD, Role.FINAL, Role.TRAILER)
 class Session:
     __slots__ = (
         *("_final_report", "_form", "_forwarding", "_is_flowing", "_text", "clock", "inspector"),
-        *("is_feed", "is_over", "is_tolerated", "last_event", "last_frame", "splice", "timers"),
+        *("fails_quietly", "is_over", "last_event", "last_frame", "may_be_a_feed", "splice"),
+        "timers",
     )
 
     def __init__(
@@ -49,9 +50,9 @@ class Session:
         self.timers = timers
         self.clock = clock
         self.is_over = False
-        self.is_feed = False
-        """If it is of no known dialect, it has no end to wait for, and may stop at any time."""
-        self.is_tolerated = False
+        self.may_be_a_feed = False
+        """The request was no model's, or may not have been. See `is_feed`."""
+        self.fails_quietly = False
         """Its failure is another protocol's business: to be reported, but not raised."""
         self.splice: Splice | None = None
         """Replaces each frame with none or several, before they are inspected."""
@@ -82,8 +83,12 @@ class Session:
         return self.inspector.verdict.phase is not OPEN
 
     @property
-    def is_unknown_feed(self) -> bool:
-        return self.is_feed and self.inspector.is_foreign
+    def is_feed(self) -> bool:
+        """A subscription, a log or a tool's session: it has no end, and may stop at any time.
+
+        A stream that turns out to speak a known dialect is an answer after all.
+        """
+        return self.may_be_a_feed and self.inspector.is_foreign
 
     @property
     def report(self) -> Report:
@@ -127,8 +132,8 @@ class Session:
             self.timers.note_stall(self.clock())
         framing = self.inspector.framing
         items = []
-        if self.is_unknown_feed and exc is None and not framing.is_mid_line:
-            self.is_tolerated = True
+        if self.is_feed and exc is None and not framing.is_mid_line:
+            self.fails_quietly = True
             items = [framing.tail]  # Its bytes pass as they came, with no end added.
         elif frames := framing.flush():
             items = list(self._forward_all(frames, self.clock()))
@@ -140,7 +145,7 @@ class Session:
         if not self.is_over:
             has_it_all = type(exc) is GeneratorExit and self.inspector.progress.all_finished
             self.inspector.drop_unread()
-            self._close(None if has_it_all or self.is_unknown_feed else exc)
+            self._close(None if has_it_all or self.is_feed else exc)
 
     def _forward_all(self, frames: Sequence[Frame | Event], now: float) -> Iterator[Any]:
         inspector = self.inspector
@@ -195,11 +200,11 @@ class Session:
             self._linger(now)
         if frame.flaw is not None or step is Step.LAST or step is Step.STOP:
             self.last_frame = frame.wire if step is Step.LAST else b""
-            self.is_tolerated = False
+            self.fails_quietly = False
             self.inspector.drop_unread()
             self._close(None)
         elif role is Role.FOREIGN_ERROR:
-            self.is_tolerated = True
+            self.fails_quietly = True
 
         if self._form is _TEXT:  # An event that fails may still have some.
             return self._pop_text()
@@ -218,7 +223,7 @@ class Session:
             timers.note_event(now)
         elif self.inspector.progress.has_output:
             self._is_flowing = True
-            if self.is_unknown_feed:
+            if self.is_feed:
                 timers.idle = inf
             timers.note_first_output(now)
         else:
@@ -226,7 +231,7 @@ class Session:
 
     def _linger(self, now: float) -> None:
         """After the end, wait only briefly for the connection to close."""
-        if self._forwarding.is_passive or self.is_unknown_feed:
+        if self._forwarding.is_passive or self.is_feed:
             return
         dialect = self.inspector.dialect
         seconds = LINGER if dialect is None or self.inspector.saw_done else dialect.linger
