@@ -19,6 +19,8 @@ BOM = b"\xef\xbb\xbf"
 _CR = 13
 _LF = 10
 _LINE_ENDS = (b"\n", b"\r")
+_OPENS_NO_EVENT = b":\r\n"  # As the first byte of a block.
+_OPENS_COMMENTS = _OPENS_NO_EVENT + BOM[:1]
 _FIELD_NAMES = (b"data", b"event", b"id", b"retry", BOM)
 _MANY_LINES = 1024 * 1024
 _LONG_LINE = 4096
@@ -121,12 +123,15 @@ class SseFraming:
         if size > self._room:
             return self._split_in_slices(chunk, bare)
         self.byte_count += size
+        frames: list[Frame | Event] = []
         tail = self._tail
+        if not tail and size < self.byte_count and chunk.endswith(self._ending):
+            self._add_frames(chunk, frames, bare)  # Shortcut: whole blocks need no buffer.
+            return frames
         tail += chunk
         if not (_LF in chunk or _CR in chunk) or not (cut := _end_of_whole_blocks(tail, chunk)):
             self._room -= size
-            return ()
-        frames: list[Frame | Event] = []
+            return frames
         if len(tail) == self.byte_count and tail.startswith(BOM):
             frames.append(Frame(BOM))
             del tail[: len(BOM)]
@@ -169,7 +174,9 @@ class SseFraming:
 
     def _add_frames(self, wire: bytes, frames: list[Frame | Event], bare: bool) -> None:
         """Add the frames of some whole blocks."""
-        if wire[:1] in b":\r\n" and (idle := _BLOCK.match(wire)):  # Even a flood is one frame.
+        if (
+            wire and wire[0] in _OPENS_NO_EVENT and (idle := _BLOCK.match(wire))
+        ):  # Even a flood is one frame.
             frames.append(Frame(idle[0]))
             wire = wire[idle.end() :]
         ending = b"\r\n\r\n" if _CR in wire else b"\n\n"
@@ -192,7 +199,9 @@ class SseFraming:
         data = rest.removeprefix(b" ")
         if _LF in data:  # Some servers put fields after the data.
             data, _, later_fields = data.partition(b"\n")
-            if fields[-1:] not in b"\n" or later_fields[:1] in b"\r\n":
+            if not later_fields or later_fields[0] in _OPENS_NO_EVENT:
+                return None
+            if fields and fields[-1] != _LF:
                 return None
             data = data.removesuffix(b"\r")
             fields += later_fields + b"\n"
@@ -242,7 +251,7 @@ class SseFraming:
 
     def _frame_of(self, block: bytes) -> Frame:
         """The general case: any one block, line by line."""
-        if block[0] in b":\r\n":
+        if block[0] in _OPENS_NO_EVENT:
             return Frame(block)
         name = ""
         data = io.StringIO()
@@ -304,8 +313,13 @@ def _end_of_whole_blocks(tail: bytearray, chunk: bytes) -> int:
         found = tail.rfind(b"\n\n", start, stop)
     end = found + 2 if found >= 0 else 0
     # Comments between events go at once, so that keep-alives never fill the tail.
-    comments = _COMMENTS.match(tail, end) if end < len(tail) else None
-    return comments.end() if comments else end
+    if (
+        end < len(tail)
+        and tail[end] in _OPENS_COMMENTS
+        and (comments := _COMMENTS.match(tail, end))
+    ):
+        return comments.end()
+    return end
 
 
 def _end_of_last_line(tail: bytes | bytearray, start: int = 0) -> int:

@@ -161,7 +161,10 @@ class Session:
             else:
                 event = frame.event
                 role = inspector.read_frame(frame)
-            if role is PAYLOAD and has_payload and self._is_flowing:  # The same shortcut.
+            if role is PAYLOAD and self._is_flowing:  # The same shortcut.
+                if not has_payload:
+                    has_payload = True
+                    self.timers.note_event(now)
                 self.last_event = event
                 if form is _EVENTS:
                     yield event
