@@ -75,6 +75,9 @@ def other_streams(inputs):
         events = tool_calls(dialect)
         compare(f"{dialect}, tool calls", [events], len(events))
         events = inputs.long(dialect)
+        pairs = [b"".join(events[start : start + 2]) for start in range(0, len(events), 2)]
+        compare(f"{dialect}, two events a chunk", [pairs], len(events))
+        compare(f"{dialect}, 1,400 bytes", [in_chunks(events, 1400)], len(events))
         events = events[:400] + events[-6:]
         compare(f"{dialect}, 16 bytes", [in_chunks(events, 16)], len(events), rounds=5)
         events = huge(dialect)  # openai-compatible-errors refuses events over 1 MiB.

@@ -35,7 +35,12 @@ def inspector(size, wire):
     decide_retry(report, Policy(replay="safe"))
     if dialect := BUILT_IN.get(report.dialect):
         general = msgspec.structs.replace(dialect, skims={})
-        assert verdict(wire, dialect=dialect) == verdict(wire, dialect=general)
+        # A skim does not look for a model or an id that comes only after output has begun.
+        skimmed, read = (
+            msgspec.structs.replace(verdict(wire, dialect=each), model=None, response_id=None)
+            for each in (dialect, general)
+        )
+        assert skimmed == read
 
 
 def other_wire(headers, size, wire):
