@@ -562,3 +562,10 @@ def test_calls_that_are_over_are_not_kept_without_keep_answer(dialect):
             inspector.feed(chunk)
         assert peak() < 80_000
     assert inspector.report.has_tool_call
+
+
+@pytest.mark.parametrize("name", ["reasoning", "reasoning_text", "thinking", "thought"])
+def test_reasoning_in_one_chunk_with_text_is_kept(name):
+    both = {"choices": [{"delta": {name: "Hm.", "content": "!"}}]}
+    answer = verdict(sse(HI, both, STOP), keep_answer=True).answer
+    assert (answer.text, answer.reasoning) == ("Hi!", "Hm.")
