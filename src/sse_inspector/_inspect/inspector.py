@@ -218,14 +218,21 @@ class Inspector:
 
     def read_event(self, event: Event) -> Role:
         self._event_count += 1
+        progress = self.progress
+        name = event.event
+        data = event.data
+        skim = self._skims.get(name)
         try:
-            skim = self._skims.get(event.event)
             try:
-                if skim is not None and skim(event.data, self.progress):
-                    return PAYLOAD if self.progress.news is None else self._take_news()
+                is_read = skim is not None and skim(data, progress)
             except DECODE_ERRORS:
-                pass
-            return self._read_in_full(event)
+                is_read = False
+            # An event that fits its dialect's shape is no error, and no keep-alive.
+            if not is_read and self._reader and name not in SPECIAL_NAMES and data != "[DONE]":
+                is_read = self._reader.read_data(name, data, progress)
+            if is_read:
+                return PAYLOAD if progress.news is None else self._take_news()
+            return self._read_sign(self._interpreter.interpret(event, progress))
         except AnswerTooLarge:
             return self._reject("The answer is larger than 64 MiB.", "answer_too_large")
 
@@ -252,21 +259,6 @@ class Inspector:
             if type(self.framing) is Unframed:
                 break
         return events
-
-    def _read_in_full(self, event: Event) -> Role:
-        progress = self.progress
-        reader = self._reader
-        name = event.event
-        # Shortcut: an event that fits its dialect's shape is no error, and no keep-alive.
-        if reader is not None and name not in SPECIAL_NAMES and event.data != "[DONE]":
-            read = reader.read  # Python finds these faster as attributes than as methods.
-            decode = reader.decode
-            try:
-                if read(name, decode(event.data), progress):
-                    return PAYLOAD if progress.news is None else self._take_news()
-            except DECODE_ERRORS:
-                pass
-        return self._read_sign(self._interpreter.interpret(event, progress))
 
     def _read_sign(self, sign: Sign) -> Role:
         if sign is DONE:

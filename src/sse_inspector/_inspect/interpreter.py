@@ -4,7 +4,7 @@ from enum import Enum, auto
 
 from .._errors.envelopes import carries_error, is_bare_error
 from .._framing.frames import Event
-from .._json import DECODE_ERRORS, NOT_JSON, Payload, as_object, as_text, load
+from .._json import NOT_JSON, Payload, as_object, as_text, load
 from ..dialects._registry import BUILT_IN, detect, opened_by
 from ..dialects._spec import DialectSpec
 from .progress import Progress
@@ -95,13 +95,7 @@ class Interpreter:
 
     def _read_opening(self, name: str, data: str, progress: Progress) -> bool:
         dialect = opened_by(data)
-        if dialect is None:
-            return False
-        try:
-            event = dialect.reader.decode(data)
-        except DECODE_ERRORS:
-            return False
-        if not dialect.reader.read(name, event, progress):
+        if dialect is None or not dialect.reader.read_data(name, data, progress):
             return False
         self.dialect = dialect
         self.is_foreign = False

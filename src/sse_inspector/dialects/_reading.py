@@ -60,7 +60,7 @@ class EventReader:
     For an event that it does not know, it tells nothing and returns False.
     """
 
-    __slots__ = ("_shape", "decode", "is_typed", "opening", "read")
+    __slots__ = ("_decode", "_shape", "is_typed", "opening", "read")
 
     def __init__(
         self,
@@ -75,9 +75,17 @@ class EventReader:
         self.read = read
         self.is_typed = is_typed
         """False if the shape is a plain dict, so that decoding does not rule out an error."""
-        self.decode = msgspec.json.Decoder(shape).decode
-        """Raises if a field has an unexpected type. Then use `read_payload`."""
+        self._decode = msgspec.json.Decoder(shape).decode
         self._shape = shape
+
+    def read_data(self, name: str, data: str, listener: Listener) -> bool:
+        """Shortcut to `read_payload`. It is also False if any field has an unexpected type."""
+        read = self.read  # Python finds these faster as attributes than as methods.
+        decode = self._decode
+        try:
+            return read(name, decode(data), listener)
+        except DECODE_ERRORS:
+            return False
 
     def read_payload(self, name: str, payload: Payload, listener: Listener) -> bool:
         event = leniently(payload, self._shape) if self.is_typed else payload
