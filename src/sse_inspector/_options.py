@@ -1,6 +1,6 @@
 """Checks on configuration. Each error names the option."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from enum import StrEnum
 from typing import TypeVar
 
@@ -31,6 +31,11 @@ def check_type(name: str, value: object, kind: type, *, optional: bool = False) 
         raise TypeError(f"{name} must be {article} {kind.__name__}, not {type(value).__name__}")
 
 
+def check_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
 def check_header_text(name: str, value: str | None) -> None:
     """For text that goes into a header. The error leaves the value out: it may be a key."""
     check_type(name, value, str, optional=True)
@@ -47,7 +52,5 @@ def check_headers(headers: Mapping[str, str] | None) -> None:
 
 
 def member(name: str, value: str, enum: type[E]) -> E:
-    try:
-        return enum(value)
-    except ValueError:
-        raise ValueError(f"{name} must be one of {', '.join(enum)}, not {value!r}") from None
+    check_choice(name, value, list(enum))
+    return enum(value)

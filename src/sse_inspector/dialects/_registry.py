@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from .._json import Payload
+from .._options import check_choice
 from . import (
     _ag_ui,
     _ai_sdk,
@@ -60,8 +61,7 @@ _OPENINGS = re.compile(
 def resolve(dialect: Dialect | DialectSpec | str) -> DialectSpec:
     """The spec of a `dialect=` option."""
     if isinstance(dialect, str):
-        if dialect not in BUILT_IN:
-            raise ValueError(f"dialect must be one of {', '.join(BUILT_IN)}, not {dialect!r}")
+        check_choice("dialect", dialect, BUILT_IN)
         return BUILT_IN[dialect]
     if isinstance(dialect, DialectSpec):
         return dialect

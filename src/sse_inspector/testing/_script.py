@@ -18,7 +18,7 @@ from .._framing.aws import AWS_FRAMES
 from .._framing.frames import MAX_EVENT_BYTES, Event, to_bytes
 from .._inspect.inspector import Inspector
 from .._json import dump
-from .._options import check_count, check_header_text, check_seconds, check_type
+from .._options import check_choice, check_count, check_header_text, check_seconds, check_type
 from ..dialects._registry import BUILT_IN, WRITERS, native_to
 from ..dialects._writing import Draft, Part, PartKind, Variant
 from . import _faults
@@ -62,8 +62,7 @@ class Script:
     """
 
     def __init__(self, dialect: str = "chat") -> None:
-        if dialect not in WRITERS:
-            raise ValueError(f"dialect must be one of {', '.join(WRITERS)}, not {dialect!r}")
+        check_choice("dialect", dialect, WRITERS)
         self.dialect = dialect
         self.status_code = 200
         self.headers = {"content-type": BUILT_IN[dialect].content_type}
@@ -177,8 +176,7 @@ class Script:
         done: bool = False,
     ) -> Self:
         """Send the dialect's error event and end; with `done`, after a misleading `[DONE]`."""
-        if kind not in _ERRORS:
-            raise ValueError(f"kind must be one of {', '.join(_ERRORS)}, not {kind!r}")
+        check_choice("kind", kind, _ERRORS)
         wording = Wording(*_ERRORS[kind], message)
         last = self._healthy.last_payload_before(self._healthy.offset_of(at))
         dialect = BUILT_IN[self.dialect]

@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ..._errors.wording import Wording
+from ..._options import check_choice
 from ...dialects._registry import BUILT_IN
 from .._script import Script
 from . import judging
@@ -196,8 +197,7 @@ def rounds_without(skip: Iterable[str]) -> list[list[Check]]:
         raise TypeError("skip must be a list of names, not one string")
     skipped = list(skip)
     for name in skipped:
-        if name not in NAMES:
-            raise ValueError(f"each of skip must be one of {', '.join(NAMES)}, not {name!r}")
+        check_choice("each of skip", name, NAMES)
     rounds = [[check for check in checks if check.name not in skipped] for checks in _ROUNDS]
     if INTACT.name in skipped:
         rounds[0].insert(0, TEXT_ARRIVES)

@@ -8,7 +8,7 @@ import anyio
 import httpx
 
 from ..._errors.redaction import label
-from ..._options import check_headers, check_seconds
+from ..._options import check_choice, check_headers, check_seconds
 from ...dialects._registry import WRITERS
 from .._server import ScriptedServer
 from . import sample
@@ -46,9 +46,9 @@ async def probe(
     """
     check_seconds("timeout", timeout)
     check_headers(headers)
-    _check_dialect("dialect", dialect)
+    check_choice("dialect", dialect, WRITERS)
     if upstream_dialect is not None:
-        _check_dialect("upstream_dialect", upstream_dialect)
+        check_choice("upstream_dialect", upstream_dialect, WRITERS)
     rounds = rounds_without(skip)
     url = _url_of(gateway, path or WRITERS[dialect].path.format(model=model))
     sent_headers = httpx.Headers(sample.HEADERS.get(dialect))
@@ -131,11 +131,6 @@ class _Scorer:
             return result(passed, f"{seen}, without calling upstream")
         problem = check.problem(seen)
         return result(problem is None, problem or str(seen))
-
-
-def _check_dialect(option: str, name: str) -> None:
-    if name not in WRITERS:
-        raise ValueError(f"{option} must be one of {', '.join(WRITERS)}, not {name!r}")
 
 
 def _url_of(gateway: App | str, path: str) -> str:
