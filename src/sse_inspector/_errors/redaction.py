@@ -1,12 +1,14 @@
 """Removing credentials from text."""
 
 import re
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import Any
 
 from .._options import check_count
 
 MASK = "[REDACTED]"
+_SHORTEST_KEY = 8
 
 # Each pattern is linear: a repeat is bounded, or it cannot run past the next place to start.
 # What the group `keep` matches stays.
@@ -106,6 +108,12 @@ def label(text: str, max_length: int = 128) -> str:
 def name_label(name: str) -> str:
     """`label` for the few names that come again and again, such as models and finish reasons."""
     return label(name)
+
+
+def keys_in(credentials: Iterable[str]) -> list[str]:
+    """The keys in headers' values, without a scheme such as `Bearer`. A short one is left out."""
+    keys = (value.rpartition(" ")[2] for value in credentials)
+    return [key for key in keys if len(key) >= _SHORTEST_KEY]
 
 
 def is_secret_name(name: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .._errors.redaction import is_secret_name
+from .._errors.redaction import is_secret_name, keys_in
 from .trail import Origin
 
 if TYPE_CHECKING:
@@ -14,7 +14,6 @@ PORTS = {"http": 80, "https": 443}
 
 # Named like secrets, but none; and httpx chooses the cookies for each origin itself.
 _NO_CREDENTIALS = ("idempotency-key", "x-idempotency-key", "sec-websocket-key", "cookie")
-_SHORTEST_KEY = 8
 
 
 def origin_of(url: httpx.URL) -> Origin:
@@ -24,8 +23,7 @@ def origin_of(url: httpx.URL) -> Origin:
 def credentials_in(headers: httpx.Headers) -> dict[str, int]:
     """The headers that are named like a credential or repeat one, each with a hash of its value."""
     named = {name for name in headers if is_secret_name(name) and name not in _NO_CREDENTIALS}
-    keys = [headers[name].rpartition(" ")[2] for name in named]
-    keys = [key for key in keys if len(key) >= _SHORTEST_KEY]
+    keys = keys_in(headers[name] for name in named)
     return {
         name: hash(value)
         for name, value in headers.items()

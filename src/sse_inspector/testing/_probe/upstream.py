@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from ..._errors.redaction import is_secret_name
+from ..._errors.redaction import is_secret_name, keys_in
 from ...dialects._registry import WRITERS, served_at
 from .._playbook import RecordedRequest
 from .._script import Script
@@ -12,7 +12,6 @@ from . import sample
 from .checks import Check
 
 _CANARY_KEY = "sk-proj-probeCanary0123456789abcdefghijklmnopqrstuvwxyzABCD"
-_SHORTEST_KEY = 8
 
 
 class ProbeUpstream:
@@ -48,13 +47,13 @@ class ProbeUpstream:
     def keys_for(self, check: Check) -> list[str]:
         """A canary, and each key that the gateway has sent and its client does not have."""
         sent = [
-            value.rpartition(" ")[2]
+            value
             for request in self.requests_for(check)
             for name, value in request.headers.items()
             if is_secret_name(name)
         ]
-        own = [key for key in sent if key not in self._known_to_client]
-        return [_CANARY_KEY, *(key for key in own if len(key) >= _SHORTEST_KEY)]
+        own = [key for key in keys_in(sent) if key not in self._known_to_client]
+        return [_CANARY_KEY, *own]
 
     def script_for(self, request: RecordedRequest) -> Script:
         for check in self._checks:
