@@ -19,15 +19,29 @@ class ChunkSink(Protocol):
     def leave(self, exc: BaseException) -> None: ...
 
 
-class UpToTheFault:
+class _AroundASession:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.is_over = False
+
+    def end(self, exc: Exception | None = None) -> Items:
+        self.is_over = True
+        self._session.end(exc)
+        return ()
+
+    def leave(self, exc: BaseException) -> None:
+        self.is_over = True
+        self._session.leave(exc)
+
+
+class UpToTheFault(_AroundASession):
     """Hands on each chunk, half events included, and nothing after a frame that fails."""
 
     def __init__(self, session: Session) -> None:
+        super().__init__(session)
         session.use(forwarding.CHUNKS)
-        self._session = session
         self._size = 0  # Of the chunks so far,
         self._framed_size = 0  # and of the frames in them.
-        self.is_over = False
 
     def take(self, chunk: Chunk) -> Items:
         session = self._session
@@ -42,24 +56,14 @@ class UpToTheFault:
         self._size += len(chunk)
         return (chunk,) if chunk and not session.inspector.head.is_error else ()
 
-    def end(self, exc: Exception | None = None) -> Items:
-        self.is_over = True
-        self._session.end(exc)
-        return ()
 
-    def leave(self, exc: BaseException) -> None:
-        self.is_over = True
-        self._session.leave(exc)
-
-
-class Untouched:
+class Untouched(_AroundASession):
     """Hands on every chunk, still compressed, whatever it says. `decode` is for the session."""
 
     def __init__(self, session: Session, decode: Callable[[bytes], Iterable[bytes]] | None) -> None:
+        super().__init__(session)
         session.use(forwarding.UNTOUCHED)
-        self._session = session
         self._decode = decode
-        self.is_over = False
 
     def take(self, chunk: Chunk) -> Items:
         if self.is_over:
@@ -67,15 +71,6 @@ class Untouched:
         if not self._session.is_over:
             self._inspect(to_bytes(chunk))
         return (chunk,)
-
-    def end(self, exc: Exception | None = None) -> Items:
-        self.is_over = True
-        self._session.end(exc)
-        return ()
-
-    def leave(self, exc: BaseException) -> None:
-        self.is_over = True
-        self._session.leave(exc)
 
     def _inspect(self, chunk: bytes) -> None:
         session = self._session
