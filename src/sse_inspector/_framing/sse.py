@@ -125,8 +125,9 @@ class SseFraming:
         self.byte_count += size
         frames: list[Frame | Event] = []
         tail = self._tail
+        # Shortcut: whole blocks need no buffer, unless they come first and so may have a BOM.
         if not tail and size < self.byte_count and chunk.endswith(self._ending):
-            self._add_frames(chunk, frames, bare)  # Shortcut: whole blocks need no buffer.
+            self._add_frames(chunk, frames, bare)
             return frames
         tail += chunk
         if not (_LF in chunk or _CR in chunk) or not (cut := _end_of_whole_blocks(tail, chunk)):
@@ -174,10 +175,8 @@ class SseFraming:
 
     def _add_frames(self, wire: bytes, frames: list[Frame | Event], bare: bool) -> None:
         """Add the frames of some whole blocks."""
-        if (
-            wire and wire[0] in _OPENS_NO_EVENT and (idle := _BLOCK.match(wire))
-        ):  # Even a flood is one frame.
-            frames.append(Frame(idle[0]))
+        if wire and wire[0] in _OPENS_NO_EVENT and (idle := _BLOCK.match(wire)):
+            frames.append(Frame(idle[0]))  # Even a flood is one frame.
             wire = wire[idle.end() :]
         ending = b"\r\n\r\n" if _CR in wire else b"\n\n"
         *blocks, rest = wire.rsplit(ending)  # It searches faster than `split`.
@@ -313,13 +312,9 @@ def _end_of_whole_blocks(tail: bytearray, chunk: bytes) -> int:
         found = tail.rfind(b"\n\n", start, stop)
     end = found + 2 if found >= 0 else 0
     # Comments between events go at once, so that keep-alives never fill the tail.
-    if (
-        end < len(tail)
-        and tail[end] in _OPENS_COMMENTS
-        and (comments := _COMMENTS.match(tail, end))
-    ):
-        return comments.end()
-    return end
+    may_be_comments = end < len(tail) and tail[end] in _OPENS_COMMENTS
+    comments = _COMMENTS.match(tail, end) if may_be_comments else None
+    return comments.end() if comments else end
 
 
 def _end_of_last_line(tail: bytes | bytearray, start: int = 0) -> int:

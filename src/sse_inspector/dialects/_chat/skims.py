@@ -78,14 +78,7 @@ def _skim(data: str, listener: Listener) -> bool:
         text = delta.content
         reasoning = delta.reasoning or delta.reasoning_content
         if delta.tool_calls is not None and (call := delta.tool_calls.only):
-            function = call.function
-            if text or reasoning:
-                return False
-            if function.name:
-                listener.add_call(Call(call.index, call.id, function.name, function.arguments))
-            elif function.arguments and not call.id:
-                listener.add_arguments(call.index, function.arguments)
-            else:
+            if text or reasoning or not _skim_call(call, listener):
                 return False
         elif text and not reasoning:
             listener.add_text(text)
@@ -95,6 +88,17 @@ def _skim(data: str, listener: Listener) -> bool:
             return False
     if chunk.usage is not None:
         listener.add_usage(usage_of(chunk.usage))
+    return True
+
+
+def _skim_call(call: _Call, listener: Listener) -> bool:
+    function = call.function
+    if function.name:
+        listener.add_call(Call(call.index, call.id, function.name, function.arguments))
+    elif function.arguments and not call.id:
+        listener.add_arguments(call.index, function.arguments)
+    else:
+        return False
     return True
 
 
